@@ -1,0 +1,1 @@
+"""The conformance suite that every modfs plugin must pass."""

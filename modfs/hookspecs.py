@@ -1,0 +1,34 @@
+"""The pluggy hooks through which plugins offer backends. I/O never passes through them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pluggy
+
+from modfs.backend import CONTRACT, Backend
+
+hookspec = pluggy.HookspecMarker("modfs")
+hookimpl = pluggy.HookimplMarker("modfs")
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A backend class and the scheme that it serves."""
+
+    scheme: str
+    factory: type[Backend]
+    # Other spellings of the scheme, which reach the same files.
+    aliases: tuple[str, ...] = ()
+    # The contract version that the backend was written for.
+    contract: int = CONTRACT
+
+
+@hookspec
+def modfs_plugins() -> Iterable[Plugin]:
+    """The backends that a module offers."""
+    raise NotImplementedError
+
+
+@hookspec(firstresult=True)
+def modfs_fallback(scheme: str) -> Plugin | None:
+    """A backend for a scheme that no plugin claims."""

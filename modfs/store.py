@@ -1,0 +1,221 @@
+"""One backend as the core uses it: with retries, a limit under throttling, and counters."""
+
+import errno
+import io
+import logging
+import random
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from modfs import forks, urls
+from modfs.backend import Backend, abilities_of, methods_of
+from modfs.errors import TransientError, located, os_error
+from modfs.link import Link
+from modfs.workers import Latch, Task
+
+if TYPE_CHECKING:
+    from modfs.stores import Stores
+
+T = TypeVar("T")
+log = logging.getLogger("modfs")
+
+MAX_ATTEMPTS = 14
+# Below this latency a hand-over to a worker costs more than asking again could save.
+REMOTE_LATENCY = 0.004
+MIN_CONCURRENCY = 4
+
+# Finalizing a parent's backend in the child could close connections that the parent still uses.
+_inherited: list[Backend] = []
+# Jitter must neither follow nor disturb the program's own random sequence.
+_dice = random.SystemRandom()
+
+
+class Store:
+    def __init__(self, owner: "Stores", build: Callable[[], Backend], kin: object) -> None:
+        self.owner = owner
+        self.settings, self.cache, self.stats = owner.settings, owner.cache, owner.stats
+        # Equal for stores of one plugin with the same options.
+        self.kin = kin
+        self._build = build
+        backend = build()
+        self._backend: Backend | None = backend
+        self.has, self.abilities = methods_of(backend), abilities_of(backend)
+        self.native = "open_native" in self.has
+        self.is_tree = "scandir" in self.has
+        self.lists = "list" in self.abilities
+        self.link = Link()
+        # Counts finished writes and deletes, so that a read can tell that it overlapped one.
+        self.changes = 0
+        self.recent_writes: deque[tuple[str, float]] = deque(maxlen=256)
+        self._reset_limit()
+        forks.watch(self)
+
+    @property
+    def backend(self) -> Backend:
+        if self._backend is None:
+            with forks.setup_lock:
+                self._backend = self._backend or self._build()
+        return self._backend
+
+    def after_fork(self) -> None:
+        self._reset_limit()
+        if self._backend and not self._backend.traits.process_local:
+            _inherited.append(self._backend)
+            self._backend = None
+
+    def close(self) -> None:
+        if self._backend:
+            self._backend.close()
+
+    def _reset_limit(self) -> None:
+        self.active = 0
+        self._limit: float | None = None
+        self._throttled_at = 0.0
+        self._vacancy = threading.Condition()
+
+    def enter(self) -> None:
+        """Counts a request in. While the store throttles, waits until there is room for it."""
+        if self._limit is not None:
+            with self._vacancy:
+                # Bounded, so that requests which hang cannot hold all others back.
+                self._vacancy.wait_for(lambda: self.active < (self._limit or 1e9), timeout=2)
+        self.active += 1
+        self.stats.requests += 1
+
+    def leave(self) -> None:
+        self.active -= 1
+        if (limit := self._limit) is not None:
+            recovered = time.monotonic() - self._throttled_at > 5
+            self._limit = None if recovered else limit + 0.5
+            with self._vacancy:
+                self._vacancy.notify(self.active + 64 if recovered else 2)
+
+    def slow_down(self) -> None:
+        """Lowers concurrency, once for each burst of refusals."""
+        now = time.monotonic()
+        if now - self._throttled_at > self.link.outlook.latency:
+            self._throttled_at = now
+            self._limit = max(MIN_CONCURRENCY, 0.7 * (self._limit or max(self.active, 32)))
+
+    def await_progress(self, goal: Latch, task: Task[Any], size: int, slack: float = 0) -> None:
+        """Waits for `goal`, and repeats `task`, which must be safe to repeat, if it straggles."""
+        task.urge()
+        while not goal.done:
+            allowed = slack + self.link.patience(size, self.active) * (1 + task.repeats)
+            left = (task.active_at or time.monotonic()) + allowed - time.monotonic()
+            if left > 0:
+                # Patience shrinks as other requests end, so it is judged again now and then.
+                goal.wait(min(left, 0.05))
+            elif task.repeats < 2 and self.link.may_ask_again():
+                self.stats.asked_again += 1
+                task.repeat()
+            else:
+                goal.wait(0.25)
+
+    def awaited(self, task: Task[T], size: int = 0, slack: float = 0) -> T:
+        """The result of a read-only `task`, started or not."""
+        if not task.done and self.link.outlook.latency > REMOTE_LATENCY:
+            self.await_progress(task, task, size, slack)
+        return task.result()
+
+
+class Location(NamedTuple):
+    """A path in a store. `prefix + path` is its URL, in the user's spelling of the scheme."""
+
+    store: Store
+    path: str
+    prefix: str
+
+    @property
+    def url(self) -> str:
+        return self.prefix + self.path
+
+    @property
+    def shown(self) -> str:
+        return urls.redacted(self.prefix + self.path)
+
+    def __repr__(self) -> str:
+        return f"Location({self.shown!r})"
+
+    def at(self, path: str) -> "Location":
+        return Location(self.store, path, self.prefix)
+
+    def as_directory(self) -> "Location":
+        """With the slash that the paths of its children start with."""
+        return self if not self.path or self.path[-1] == "/" else self.at(self.path + "/")
+
+    def as_file(self) -> "Location":
+        if self.path[-1:] in "/" and self.store.lists:
+            raise self.error(errno.EISDIR)
+        return self
+
+    def error(self, number: int) -> OSError:
+        return os_error(number, self.shown)
+
+    def require(self, ability: str, action: str) -> None:
+        if ability not in self.store.abilities:
+            reason = f"This store cannot {action} (it lacks the ability {ability!r})"
+            raise located(io.UnsupportedOperation(reason), self.shown)
+
+    def resolved(self) -> str:
+        return self.store.backend.resolve(self.path)
+
+    def changed(self) -> None:
+        """Forgets the cached file. Called after anything that may have changed it."""
+        if not self.store.native:
+            self.store.changes += 1
+            self.store.cache.drop((self.store, self.path))
+
+    def attempt(self, method: Callable[..., T], *arguments: Any) -> T:
+        """Calls a backend's method once, and puts this URL into any error."""
+        store = self.store
+        if remote := not store.native:
+            log.debug("%s %r", getattr(method, "__name__", "call"), self)
+            store.enter()
+        try:
+            return method(*arguments)
+        except OSError as error:
+            located(error, self.shown)
+            raise
+        finally:
+            if remote:
+                store.leave()
+
+    def call(self, method: Callable[..., T], *arguments: Any, retry: "Retry | None" = None) -> T:
+        """As `attempt`, again and again while the errors are transient."""
+        while True:
+            try:
+                return self.attempt(method, *arguments)
+            except TransientError as error:
+                retry = retry or Retry(self)
+                retry.pause(error)
+
+
+class Retry:
+    """The patience of one operation. Only back-off and timeouts use it up, not slow transfers."""
+
+    def __init__(self, where: Location, seconds: float | None = None) -> None:
+        self._where = where
+        allowed = where.store.settings.retry_for
+        self._left = allowed if seconds is None else min(seconds, allowed)
+        self._attempts = 0
+
+    def pause(self, error: TransientError) -> None:
+        """Sleeps before the next attempt, or raises `error` if there is to be none."""
+        where, store = self._where, self._where.store
+        located(error, where.shown)
+        self._attempts += 1
+        self._left -= error.waited
+        if error.throttled:
+            store.slow_down()
+        if self._left <= 0 or self._attempts >= MAX_ATTEMPTS:
+            error.strerror = f"{error.strerror} (gave up after {self._attempts} attempts)"
+            raise error
+        delay = min(self._left, _dice.uniform(0.1, 1) * min(0.015 * 2**self._attempts, 3.0))
+        self._left -= delay
+        store.stats.retries += 1
+        log.info("retry %d in %.2f s: %s", self._attempts, delay, error)
+        time.sleep(delay)

@@ -1,0 +1,1 @@
+"""Copying, moving and removing files and whole trees, within a store or between two."""

@@ -1,0 +1,1 @@
+"""Writing: whole at the commit, or not at all."""
