@@ -1,0 +1,1 @@
+"""The plugins that ship with modfs. They register exactly as anyone else's would."""

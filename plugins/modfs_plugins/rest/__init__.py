@@ -1,0 +1,1 @@
+"""What the plugins that speak HTTP share: one transport, and the reading of replies."""
