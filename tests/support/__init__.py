@@ -1,0 +1,1 @@
+"""Servers, stubs and backends that the tests share."""
