@@ -1,5 +1,8 @@
 """One interface to files wherever they are."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from modfs.backend import (
     Backend,
     Chunk,
@@ -27,6 +30,20 @@ from modfs.filesystem import FileSystem
 from modfs.filesystem import default as _default
 from modfs.hookspecs import Plugin, hookimpl
 from modfs.registry import load_plugin, register, schemes, unregister
+
+if TYPE_CHECKING:
+    from modfs import aio, fsspec, gfile
+    from modfs.path import Path
+else:
+
+    def __getattr__(name: str) -> object:
+        # The front ends bring in asyncio and fsspec, which most programs should not wait for.
+        if name in ("aio", "fsspec", "gfile"):
+            return importlib.import_module(f"modfs.{name}")
+        if name == "Path":
+            return importlib.import_module("modfs.path").Path
+        raise AttributeError(f"module 'modfs' has no attribute {name!r}")
+
 
 abilities = _default.abilities
 configure = _default.configure
@@ -70,6 +87,7 @@ __all__ = [
     "OutcomeUnknownError",
     "Page",
     "PartialFailureError",
+    "Path",
     "Plugin",
     "PluginError",
     "Query",
@@ -83,12 +101,15 @@ __all__ = [
     "Want",
     "WriteOptions",
     "abilities",
+    "aio",
     "configure",
     "copy",
     "copytree",
     "drop_cache",
     "exists",
     "find",
+    "fsspec",
+    "gfile",
     "glob",
     "hookimpl",
     "isdir",

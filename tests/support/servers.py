@@ -26,9 +26,9 @@ def free_port():
 
 def program(name):
     """The path of a server program. Without it the test is skipped, or in CI failed."""
-    if path := shutil.which(name):
-        return path
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
+    if not (path := shutil.which(name)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
+    return path
 
 
 @contextmanager
