@@ -102,7 +102,7 @@ CACHE_ARGUMENTS = frozenset({"cache_size", "block_size", "eviction", "max_age", 
 class Settings:
     cache_size: int = 512 << 20
     # Small enough that a scattered read costs little more than its round trip.
-    block_size: int = 64 << 10
+    block_size: int = 16 << 10
     eviction: str = "lru"
     max_age: float = 0.0
     max_staleness: float = 0.0

@@ -1,7 +1,7 @@
 """The blocks that are held, or on their way, of one version of one file."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol, TypeAlias
 
 from modfs.workers import Latch
@@ -11,8 +11,8 @@ Key: TypeAlias = tuple[object, str]
 
 
 class Supplier(Protocol):
-    def deliver(self, extent: "Extent") -> None:
-        """Waits until `extent` is done. Raises if its bytes cannot be had."""
+    def deliver(self, extent: "Extent", meanwhile: Callable[[], object]) -> None:
+        """Waits until `extent` is done, calling `meanwhile` now and then. Raises if it failed."""
 
 
 class Extent(Latch):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from modfs import forks
 from modfs.cache import CachedFile, Extent
 from modfs.reading.fetch import Fetch, Pinned
-from modfs.reading.policy import ReadAhead, Situation
+from modfs.reading.policy import MAX_SKIP, Guess, ReadAhead, Situation
 from modfs.reading.raw import BUFFER_SIZE, RawReader
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class CachedReader(RawReader):
             source.cache.withdraw(source.file)
             if source.file.key is None:
                 source.cache.forget(source.file)
-        if self._size > source.cache.block_size:
+        if self._size > MAX_SKIP:
             self._store.link.streams_files = run.start == 0 and run.end >= 0.9 * self._size
         self._guesses, self._coming, self._extent = [], deque(), None
         self._view, self._stop = _NOTHING, 0
@@ -82,7 +82,7 @@ class CachedReader(RawReader):
             data = extent.data
         else:
             extent = self._obtain(position, count, extent)
-            data = source.data(extent)
+            data = source.data(extent, self._tend_guesses)
         self._extent, self._view = extent, memoryview(data)
         self._start, self._stop = extent.start, extent.stop
 
@@ -96,8 +96,11 @@ class CachedReader(RawReader):
         missed = False
         ordered_to = max(extent.stop if extent else position, coming[-1].stop if coming else 0)
         if extent is None or (count > BUFFER_SIZE and stop > ordered_to):
-            # The buffer above splits a read in two, so its tail is fetched with it.
-            ahead = BUFFER_SIZE if store.settings.readahead else 0
+            ahead = 0
+            if store.settings.readahead:
+                # The buffer above splits a large read in two, so its tail is fetched with it.
+                tail = BUFFER_SIZE if count > BUFFER_SIZE else 0
+                ahead = max(tail, self._policy.likely_end() - stop)
             if extent and stop < position + count:
                 stop = min(self._size, stop + now.window // 8)  # so that requests stay large
             extents, started = source.fetch(ordered_to if extent else position, stop + ahead)
@@ -108,9 +111,19 @@ class CachedReader(RawReader):
         store.stats.misses += missed
         store.stats.hits += not missed
         if store.settings.readahead:
-            for guess in self._policy.plan(position, stop, missed, extent.data is None, now):
-                self._guesses += source.fetch(*guess, guess=True)[1]
+            self._guess(self._policy.plan(position, stop, missed, extent.data is None, now))
         return extent
+
+    def _tend_guesses(self) -> None:
+        """Keeps the link full while a read waits, and the guesses that it will need next moving."""
+        if self._policy.buying:
+            self._guess(self._policy.buy(self.position, self._situation()))
+        for fetch in self._guesses:
+            fetch.chase()
+
+    def _guess(self, guesses: list[Guess]) -> None:
+        for guess in guesses:
+            self._guesses += self._source.fetch(*guess, guess=True)[1]
 
     def _situation(self) -> Situation:
         cache, file, link = self._source.cache, self._source.file, self._store.link

@@ -5,6 +5,7 @@ import time
 
 from modfs.backend import Stream, Want
 from modfs.errors import FileChangedError, TransientError, located
+from modfs.link import Span
 from modfs.store import Location, Retry
 
 log = logging.getLogger("modfs")
@@ -78,23 +79,26 @@ class Download:
             store = self.where.store
             store.leave()
             if measured:
-                waited, received = self._answered - self._asked, time.monotonic() - self._answered
-                overall = store.link.delivered - self._delivered_before
-                store.link.observe(self.position - self._first, waited, received, overall)
+                (asked, before), (answered, at_answer) = self._asked, self._answered
+                store.link.observe(
+                    self.position - self._first,
+                    Span(answered - asked, at_answer - before),
+                    Span(time.monotonic() - answered, store.link.delivered - at_answer),
+                )
 
     def _request(self) -> bool:
         where, store = self.where, self.where.store
         log.debug("read %r from %d to %d", where, self.position, self.stop)
         backend = store.backend
         store.enter()
-        self._asked = time.monotonic()
+        self._asked = time.monotonic(), store.link.delivered
         try:
             chunk = backend.read(where.path, self.position, self.stop, self.want)
         except BaseException:
             store.leave()
             raise
-        self._answered = time.monotonic()
-        self._first, self._delivered_before = self.position, store.link.delivered
+        self._answered = time.monotonic(), store.link.delivered
+        self._first = self.position
         data = chunk.data if chunk else b""
         self._stream = (
             _BytesStream(data) if isinstance(data, bytes | bytearray | memoryview) else data

@@ -2,10 +2,12 @@
 
 import copy
 import time
+from collections.abc import Callable
 
 from modfs import forks
 from modfs.backend import Want
 from modfs.cache import BlockCache, CachedFile, Extent
+from modfs.reading import stragglers
 from modfs.reading.download import Download
 from modfs.store import Location
 from modfs.workers import Task
@@ -14,7 +16,7 @@ from modfs.workers import Task
 MAX_REQUEST = 4 << 20
 MIN_REQUEST = 256 << 10
 # About this many requests at once fill 10 Gbit/s.
-PARALLEL_REQUESTS = 24
+PARALLEL_REQUESTS = 16
 
 
 class Fetch:
@@ -32,12 +34,21 @@ class Fetch:
     def done(self) -> bool:
         return not self._extents
 
-    def deliver(self, extent: Extent) -> None:
+    def deliver(self, extent: Extent, meanwhile: Callable[[], object]) -> None:
+        def check() -> None:
+            self.chase()
+            meanwhile()
+
         self.guess = False
-        self._source.where.store.await_progress(extent, self.task, extent.stop - extent.start)
+        self.task.urge()
+        stragglers.watch(self._source.where.store, extent, check)
         if extent.data is None and self._error:
             # Each waiter gets its own, so that threads do not share a traceback.
             raise copy.copy(self._error) from self._error.__cause__
+
+    def chase(self) -> None:
+        source = self._source
+        stragglers.chase(source.where.store, self.task, min(self.size, source.cache.extent_size))
 
     def cancel(self) -> None:
         """Drops a guess that nobody has come to wait for."""
@@ -97,10 +108,10 @@ class Pinned:
             fetch.task.start(guess)
         return extents, started
 
-    def data(self, extent: Extent) -> bytes:
+    def data(self, extent: Extent, meanwhile: Callable[[], object] = lambda: None) -> bytes:
         """Waits for an extent. One that a failed or dropped guess left empty is asked for again."""
         if extent.data is None and not extent.done and (supplier := extent.supplier):
-            supplier.deliver(extent)
+            supplier.deliver(extent, meanwhile)
         if extent.data is not None:
             return extent.data
         return self.slice(self.fetch(extent.start, extent.stop)[0], extent.start, extent.stop)

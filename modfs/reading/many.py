@@ -4,37 +4,42 @@ import operator
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from modfs import forks
 from modfs.cache import Extent
+from modfs.reading import stragglers
 from modfs.reading.fetch import MAX_REQUEST, MIN_REQUEST, Pinned
 from modfs.reading.opened import Opened, first_request, open_blocks, read_whole
 from modfs.reading.policy import MAX_SKIP
 from modfs.reading.raw import Reader
 from modfs.reading.spooled import SpooledReader
-from modfs.store import Location
+from modfs.store import Location, Store
 from modfs.urls import UrlLike
-from modfs.workers import MAX_THREADS, Task
+from modfs.workers import Task
 
 Range: TypeAlias = tuple[int | None, int | None]
+_Pending: TypeAlias = tuple[Location | OSError, Task[Opened | SpooledReader] | None]
 
 # The most that the first requests of files not yet handed over may hold.
 READ_AHEAD_BYTES = 128 << 20
+# About what one interpreter can send. More requests in flight than that takes only fight over it.
+REQUESTS_A_SECOND = 4000
+MIN_WIDTH = 176
 
 
 def read_many(
     locate: Callable[[UrlLike], Location], urls: Iterable[UrlLike], keep_errors: bool
 ) -> Iterator[bytes | OSError]:
-    pending: deque[tuple[Location | OSError, Task[Opened | SpooledReader] | None]] = deque()
+    pending: deque[_Pending] = deque()
     remaining = iter(urls)
-    typical = float(MIN_REQUEST)
+    typical, width = float(MIN_REQUEST), MIN_WIDTH
     generation = forks.generation
 
     def top_up() -> bool:
         # Each file's first request is sized to take all of a typical one.
-        head = min(2 * MAX_REQUEST, max(2 * MIN_REQUEST, int(2 * typical)))
-        while len(pending) < min(MAX_THREADS, READ_AHEAD_BYTES // head):
+        head = min(2 * MAX_REQUEST, max(MIN_REQUEST, int(2 * typical)))
+        while len(pending) < min(width, READ_AHEAD_BYTES // head):
             try:
                 where = locate(next(remaining)).as_file()
             except StopIteration:
@@ -51,6 +56,8 @@ def read_many(
             if generation != forks.generation:
                 generation, pending = forks.generation, deque((item, None) for item, _ in pending)
             item, first = pending.popleft()
+            if first and not first.done and isinstance(item, Location):
+                _await_head(item.store, first, pending)
             try:
                 if isinstance(item, OSError):
                     raise item
@@ -61,11 +68,23 @@ def read_many(
                 yield error
             else:
                 typical += (len(data) - typical) / 8
+                width = max(MIN_WIDTH, int(item.store.link.outlook.latency * REQUESTS_A_SECOND))
                 yield data
     finally:
         for _, first in pending:
             if first:
                 first.cancel()
+
+
+def _await_head(store: Store, first: Task[Any], pending: Iterable[_Pending]) -> None:
+    """Chases the files behind the first too, so that their stalls are not waited out in turn."""
+
+    def check() -> None:
+        for task in (first, *(task for _, task in pending if task and not task.done)):
+            stragglers.chase(store, task, MIN_REQUEST)
+
+    first.urge()
+    stragglers.watch(store, first, check)
 
 
 def read_ranges(where: Location, ranges: Iterable[Range]) -> list[bytes]:

@@ -10,11 +10,14 @@ from modfs.reading.download import Download
 from modfs.reading.fetch import Pinned
 from modfs.reading.raw import RawReader
 from modfs.reading.spooled import SpooledReader
+from modfs.reading.stragglers import awaited
 from modfs.store import Location
 from modfs.workers import Task
 
 # With the cache off, each open file gets this much as its buffer.
 PRIVATE_BUFFER = 16 << 20
+# What an open asks for: all of most headers.
+HEADER = 64 << 10
 # What a read of a whole file asks for first: most small files, yet little delay for a large one.
 WHOLE_FILE_HEAD = 1 << 20
 # A read of a whole file starts again this often if the file is replaced under it.
@@ -35,6 +38,8 @@ def first_request(
     cache = (
         store.cache if store.cache.budget else BlockCache(PRIVATE_BUFFER, store.cache.block_size)
     )
+    if stop == 1 and store.settings.readahead:
+        stop = min(HEADER, 4 * cache.block_size)
     start, stop = start - start % cache.block_size, cache.round_up(stop)
     known = None if version_id else cache.lookup(key)
     began, changes = cache.clock(), store.changes
@@ -82,7 +87,7 @@ def open_blocks(
     where: Location, start: int = 0, stop: int = 1, version_id: str | None = None
 ) -> Opened | SpooledReader:
     """As `first_request`, asking again if it straggles."""
-    return where.store.awaited(Task(first_request, where, start, stop, version_id), stop - start)
+    return awaited(where.store, Task(first_request, where, start, stop, version_id), stop - start)
 
 
 def raw_reader(opened: Opened | SpooledReader) -> RawReader:
@@ -106,7 +111,7 @@ def read_whole(where: Location, first: "Task[Opened | SpooledReader] | None" = N
     for _ in range(RESTARTS):
         try:
             return read_opened(
-                where.store.awaited(first) if first else open_blocks(where, 0, WHOLE_FILE_HEAD)
+                awaited(where.store, first) if first else open_blocks(where, 0, WHOLE_FILE_HEAD)
             )
         except FileChangedError:
             first = None

@@ -73,6 +73,8 @@ class ReadAhead:
         # Where buying goes on, and how much of the file it has yet to pass.
         self._cursor = -1
         self._unbought = size
+        # `buy` will have more to fetch once some of what is in flight has arrived.
+        self.buying = False
 
     def move_to(self, position: int) -> None:
         """Notes a read that does not start at `run.end`, which the reader keeps up to date."""
@@ -86,6 +88,11 @@ class ReadAhead:
             self._jumped = True
         self._runs.appendleft(run)
         self.run = run
+
+    def likely_end(self) -> int:
+        """Where the current run will end if it is like the last two, as an archive's members are."""
+        earlier = [run.end - run.start for run in self._jumps if run is not self.run][-2:]
+        return self.run.start + min(PROBE, *earlier) if len(earlier) == 2 else 0
 
     def plan(
         self, start: int, stop: int, missed: bool, stalled: bool, now: Situation
@@ -101,7 +108,7 @@ class ReadAhead:
         if missed and not guesses:
             self._misses += 1
             self._lost += now.link.latency
-        return guesses + self._buy(stop, now) if self._misses > 1 else guesses
+        return guesses + self.buy(stop, now) if self._misses > 1 else guesses
 
     def _follow_run(
         self, start: int, stop: int, missed: bool, stalled: bool, now: Situation
@@ -128,7 +135,9 @@ class ReadAhead:
         if last <= first:
             return []
         run.frontier = last
-        return [Guess(first, last, request_size)]
+        if last == self.size:
+            return [Guess(first, last, request_size)]
+        return _staggered(first, last, request_size)
 
     def _open_runs(self) -> int:
         return 1 + sum(run.frontier > run.end for run in self._runs if run is not self.run)
@@ -170,9 +179,9 @@ class ReadAhead:
                 return period, strides[0]
         return 0, 0
 
-    def _buy(self, position: int, now: Situation) -> list[Guess]:
+    def buy(self, position: int, now: Situation) -> list[Guess]:
         """Rent or buy: fetches the rest once misses have cost nearly as much as that would."""
-        link = now.link
+        link, self.buying = now.link, False
         if self._unbought <= 0 or not now.absent or self.size * now.competitors > 0.6 * now.budget:
             return []
         cost = now.absent * now.competitors
@@ -181,6 +190,7 @@ class ReadAhead:
             limit = min(now.window, max(MIN_WINDOW, int(6 * link.proven * (link.latency + 0.03))))
             request_size = request_size_for(min(limit, now.absent))
             amount = (limit - now.in_flight) // request_size * request_size
+            self.buying = True
         elif self._misses > 2 and not link.fast and self._lost * HOPED_BANDWIDTH >= 0.4 * cost:
             # A link may be wider than it has shown. Finding out may add a twelfth to the time lost.
             allowance = max(PROBE, int(self._lost * link.proven / 12))
@@ -199,8 +209,19 @@ class ReadAhead:
         amount = min(amount, self._unbought)
         while amount > 0:
             stop = min(self.size, self._cursor + amount)
-            guesses.append(Guess(self._cursor, stop, request_size))
+            guesses += _staggered(self._cursor, stop, request_size)
             amount -= stop - self._cursor
             self._unbought -= stop - self._cursor
             self._cursor = stop % self.size
         return guesses
+
+
+def _staggered(start: int, stop: int, request_size: int) -> list[Guess]:
+    """Requests for a range. Those of a burst differ in size, or they would all end together and
+    leave the link idle for a round trip."""
+    guesses = []
+    if stop - start >= 8 * request_size:
+        for size in range(max(MIN_REQUEST, request_size // 4), request_size, request_size // 16):
+            guesses.append(Guess(start, start + size, request_size))
+            start += size
+    return [*guesses, Guess(start, stop, request_size)]
