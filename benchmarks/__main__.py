@@ -1,4 +1,9 @@
-"""Races modfs against the libraries that are installed, and prints Markdown tables."""
+"""Races modfs against the libraries that are installed, and prints Markdown tables.
+
+s3, gcs, azure and http run on a server on this machine, behind a proxy that adds latency and
+limits bandwidth. front-ends sets Path and aio beside the plain calls. overheads times local
+files, cache hits and start-up.
+"""
 
 import signal
 import sys
@@ -8,10 +13,21 @@ from functools import partial
 import click
 
 from benchmarks import overheads, report, sites
-from benchmarks.clients import CLIENTS
-from benchmarks.race import installed, race
+from benchmarks.processes import RunFailed
+from benchmarks.race import CLIENTS, Race, installed
 from benchmarks.workloads import WORKLOADS
 from modfs.settings import parse_seconds, parse_size
+
+S3_PEERS = ("s3fs", "obstore", "pyarrow", "smart_open", "s3torchconnector")
+READS = ("sequential", "zip_members", "hdf5_walk")
+# The server, the other clients and the workloads of each mode.
+RACES = {
+    "s3": (sites.minio, S3_PEERS, WORKLOADS),
+    "front-ends": (sites.minio, ("path", "aio", "aio-gather"), WORKLOADS),
+    "gcs": (sites.gcs_stub, ("gcsfs",), (*READS, "listing", "upload")),
+    "azure": (sites.azurite, ("adlfs",), (*READS, "listing", "upload")),
+    "http": (sites.nginx, ("fsspec-http",), READS),
+}
 
 
 def chosen(text, known, option):
@@ -20,7 +36,7 @@ def chosen(text, known, option):
     if unknown := [name for name in names if name not in known]:
         message = f"there is no {unknown[0]!r} here; choose from {', '.join(known)}"
         raise click.BadParameter(message, param_hint=option)
-    return list(dict.fromkeys(names or known))
+    return [name for name in known if name in names or not names]
 
 
 def available(names, table):
@@ -42,17 +58,6 @@ def kept(results, keep):
         yield result
 
 
-def run_race(open_site, peers, known, only, clients, scale, runs, limit):
-    workloads = list(available(chosen(only, known, "--only"), WORKLOADS))
-    racers = chosen(clients, ["modfs", *peers], "--clients")
-    racers = sorted(available(racers, CLIENTS), key=lambda name: name != "modfs")
-    results = []
-    with open_site() as site:
-        show(report.race_rows(kept(race(site, workloads, racers, scale, runs, limit), results)))
-    click.echo(report.summary(results))
-    return results
-
-
 def run_overheads(open_site, only, scale, runs):
     names = chosen(only, [*overheads.CASES, "long_listing"], "--only")
     timed = [name for name in names if name in overheads.CASES]
@@ -72,31 +77,64 @@ def parse_rate(text):
     raise ValueError("must be above 0")
 
 
-positive = click.FloatRange(0, min_open=True)
+def parse_latency(text):
+    if (seconds := parse_seconds(text)) > 10:
+        raise ValueError(f"{text!r} is over 10 seconds; for milliseconds, write 25ms")
+    return seconds
 
 
-@click.command(help=__doc__, context_settings={"show_default": True})
-@click.argument("mode", type=click.Choice(["s3", "overheads"]), default="s3")
+def parse_url(text):
+    scheme, _, rest = text.strip().partition("://")
+    if scheme.lower() != "s3" or rest[:1] in "/":
+        raise ValueError("write it as s3://bucket or s3://bucket/prefix")
+    return f"s3://{rest}"
+
+
+def listed_workloads():
+    described = {"Workloads": WORKLOADS, "Cases of overheads": overheads.CASES}
+    return "\n\n".join(
+        f"\b\n{title}:" + "".join(f"\n  {name:17}{one.__doc__}" for name, one in table.items())
+        for title, table in described.items()
+    )
+
+
+positive = click.FloatRange(0, 1e6, min_open=True)
+
+
+@click.command(help=__doc__, epilog=listed_workloads(), context_settings={"show_default": True})
+@click.argument("mode", type=click.Choice([*RACES, "overheads"], False), default="s3")
 @click.option("--only", default="", metavar="NAMES", help="Workloads or cases, with commas.")
 @click.option("--clients", default="", metavar="NAMES", help="Libraries, with commas.")
-@click.option("--url", help="Your own s3://bucket/prefix, in place of MinIO and the proxy.")
-@click.option("--latency", default="25ms", type=parse_seconds, metavar="TIME")
+@click.option("--url", type=parse_url, metavar="URL", help="Your own s3://bucket/prefix.")
+@click.option("--latency", default="25ms", type=parse_latency, metavar="TIME", help="A request.")
 @click.option(
     "--bandwidth", default="90MB/s", type=parse_rate, metavar="RATE", help="A connection."
 )
 @click.option("--runs", default=1, type=click.IntRange(1), help="The median run is shown.")
-@click.option("--limit", default=5.0, type=positive, help="Seconds before a run is stopped.")
+@click.option("--limit", type=positive, help="Seconds before a read is stopped: 4; 60 with --url.")
 @click.option("--scale", default=1.0, type=positive, help="Multiplies each size and count.")
 @click.option("--chart", type=click.File("w"), help="Also write the times as an SVG file.")
 def main(mode, only, clients, url, latency, bandwidth, runs, limit, scale, chart):
     # So that servers are stopped and files removed, as they are after Ctrl-C.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    server, peers, usual = RACES.get(mode, RACES["s3"])
+    if url and server is not sites.minio:
+        raise click.UsageError(f"--url is for S3; {mode} runs only on this machine")
     link = sites.Link(latency, bandwidth)
-    s3 = partial(sites.own_bucket, url) if url else partial(sites.minio, link)
+    open_site = partial(sites.own_bucket, url) if url else partial(server, link)
     if mode == "overheads":
-        run_overheads(s3, only, scale, runs)
+        if chart or clients:
+            raise click.UsageError("overheads takes neither --chart nor --clients")
+        run_overheads(open_site, only, scale, runs)
         return
-    results = run_race(s3, sites.S3_PEERS, WORKLOADS, only, clients, scale, runs, limit)
+    workloads = available(chosen(only, usual, "--only"), WORKLOADS)
+    racers = available(chosen(clients, ["modfs", *peers], "--clients"), CLIENTS)
+    workloads, racers, results = list(workloads), list(racers), []
+    with open_site() as site:
+        race = Race(site, scale, runs, limit or (60 if url else 4))
+        show(report.race_rows(kept(race.results(workloads, racers), results)))
+    if mode != "front-ends":
+        click.echo(report.summary(results))
     if chart:
         chart.write(report.chart(results))
     if any(result.seconds is None for result in results):
@@ -104,4 +142,7 @@ def main(mode, only, clients, url, latency, bandwidth, runs, limit, scale, chart
 
 
 if __name__ == "__main__":
-    main(prog_name="python -m benchmarks")
+    try:
+        main(prog_name="python -m benchmarks")
+    except (OSError, RunFailed) as error:
+        sys.exit(f"Error: {error}")

@@ -5,9 +5,11 @@ A client is built from the URL of a directory, and takes names relative to it.
 
 import asyncio
 import io
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
+from functools import partial
 from typing import ClassVar
 
 # For a library that has no call of its own for many files.
@@ -16,11 +18,19 @@ THREADS = 32
 
 class Client:
     packages: ClassVar[tuple[str, ...]] = ()
-    abilities = frozenset({"open", "seek", "create", "find", "read_many"})
+    abilities = frozenset({"open", "seek", "create", "find", "read_many", "read_each"})
 
     def __init__(self, url):
         self.url = url + "/"
         self.bucket, _, self.prefix = self.url.partition("://")[2].partition("/")
+
+    @classmethod
+    def takes(cls, workload, job):
+        return job.needs <= cls.abilities
+
+    def prepare(self, workload, job):
+        """What is timed."""
+        return partial(job.run, self)
 
     def open_lines(self, name):
         return self.open(name)
@@ -47,7 +57,8 @@ class InMemory(Client):
         return io.BytesIO(self.files[name])
 
     def create(self, name):
-        return io.BytesIO()
+        self.written = io.BytesIO()
+        return nullcontext(self.written)
 
     def find(self, directory):
         return [name for name in self.files if name.startswith(directory + "/")]
@@ -59,6 +70,7 @@ class Modfs(Client):
 
         super().__init__(url)
         self.modfs = modfs
+        modfs.configure(options=json.loads(os.environ.get("BENCHMARK_OPTIONS", "{}")))
         modfs.abilities(url)  # loads the plugin, as building a peer's client loads its code
 
     def open(self, name):
@@ -69,6 +81,9 @@ class Modfs(Client):
 
     def find(self, directory):
         return [entry.url[len(self.url) :] for entry in self.modfs.find(self.url + directory)]
+
+    def read(self, name):
+        return self.modfs.read_bytes(self.url + name)
 
     def read_many(self, names):
         return self.modfs.read_many(self.url + name for name in names)
@@ -117,7 +132,11 @@ class Gcsfs(Fsspec):
     packages = ("gcsfs",)
 
     def options(self):
-        return {"token": "anon", "endpoint_url": os.environ["STORAGE_EMULATOR_HOST"]}
+        return {
+            "token": "anon",
+            "project": "dummy",
+            "endpoint_url": os.environ["STORAGE_EMULATOR_HOST"],
+        }
 
 
 class Adlfs(Fsspec):
@@ -273,16 +292,3 @@ class Parts(io.RawIOBase):
             return count
         self.current = io.BytesIO(next(self.parts, b""))
         return self.current.readinto(buffer)
-
-
-CLIENTS = {
-    "modfs": Modfs,
-    "s3fs": S3fs,
-    "obstore": Obstore,
-    "pyarrow": Pyarrow,
-    "smart_open": SmartOpen,
-    "s3torchconnector": TorchConnector,
-    "gcsfs": Gcsfs,
-    "adlfs": Adlfs,
-    "fsspec-http": FsspecHttp,
-}

@@ -1,19 +1,35 @@
 """Runs each client at each workload, and checks its answer."""
 
 import importlib.util
-import json
 import subprocess
 import sys
 import threading
 import time
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from benchmarks.clients import CLIENTS, InMemory
+from benchmarks import clients, front_ends
 from benchmarks.processes import RunFailed, in_new_process, peak_memory, report_and_exit
+from benchmarks.sites import Site
 from benchmarks.workloads import WORKLOADS, checksum
 
 # What a run may take on top of its limit, to start Python and import a client.
 START_SECONDS = 60
+
+CLIENTS = {
+    "modfs": clients.Modfs,
+    "path": front_ends.WithPath,
+    "aio": front_ends.WithAio,
+    "aio-gather": front_ends.WithGather,
+    "s3fs": clients.S3fs,
+    "obstore": clients.Obstore,
+    "pyarrow": clients.Pyarrow,
+    "smart_open": clients.SmartOpen,
+    "s3torchconnector": clients.TorchConnector,
+    "gcsfs": clients.Gcsfs,
+    "adlfs": clients.Adlfs,
+    "fsspec-http": clients.FsspecHttp,
+}
 
 
 class Result(NamedTuple):
@@ -31,63 +47,60 @@ def installed(packages):
     return all(importlib.util.find_spec(package) for package in packages)
 
 
-def timed(work, limit):
-    """The seconds that `work` takes, its answer and the peak memory. Past `limit`, no answer."""
-
-    def give_up():
-        report_and_exit([limit, None, peak_memory()])
-
-    (timer := threading.Timer(limit, give_up)).start()
-    began = time.perf_counter()
-    try:
-        answer = work()
-        return time.perf_counter() - began, answer, peak_memory()
-    finally:
-        timer.cancel()
-
-
 def trial(workload, client, url, scale, limit):
-    job, ready = WORKLOADS[workload](scale), CLIENTS[client](url)
-    return timed(lambda: job.run(ready), limit)
+    """One run, in the process that it has to itself. Past `limit` seconds it is stopped."""
+    work = CLIENTS[client](url).prepare(workload, WORKLOADS[workload](scale))
+    if limit:
+        threading.Timer(limit, lambda: report_and_exit([limit, True, None, peak_memory()])).start()
+    began = time.perf_counter()
+    answer = work()
+    return time.perf_counter() - began, False, answer, peak_memory()
 
 
-def measure(site, workload, client, job, expected, runs, limit, function, *arguments):
-    """The run with the median time, each run being `function(*arguments)` in a new process."""
-    results = []
-    for _ in range(runs):
+@dataclass
+class Race:
+    site: Site
+    scale: float
+    runs: int
+    limit: float
+
+    def results(self, workloads, racers):
+        """Each client's median run at each workload. Clients take turns, so noise hits all."""
+        for workload in workloads:
+            job = WORKLOADS[workload](self.scale)
+            expected = self._store(job)
+            runs = {client: [] for client in racers if CLIENTS[client].takes(workload, job)}
+            for _ in range(self.runs):
+                for client, done in runs.items():
+                    if all(result.seconds and not result.stopped for result in done):
+                        done.append(self._run(workload, client, job, expected))
+            for done in runs.values():
+                failed = [result for result in done if result.seconds is None]
+                yield failed[0] if failed else sorted(done)[len(done) // 2]
+
+    def _store(self, job):
+        """Stores the job's files, and returns the right answer."""
+        self.site.store(files := job.files())
+        answer = job.run(model := clients.InMemory(files))
+        return checksum([model.written.getbuffer()]) if job.writes else answer
+
+    def _run(self, workload, client, job, expected):
+        site = self.site
+        # An upload is never stopped: its parts would stay in the bucket, unseen and billed.
+        limit = None if job.writes else self.limit
+        arguments = workload, client, site.url, self.scale, limit
         site.traffic()
         try:
-            seconds, answer, peak = in_new_process(
-                function, *arguments, env=site.env, timeout=limit + START_SECONDS
+            seconds, stopped, answer, peak = in_new_process(
+                trial, *arguments, env=site.env, timeout=limit and limit + START_SECONDS
             )
-            result = Result(workload, client, seconds, answer is None, *site.traffic(), peak)
-            if result.stopped:
-                return result
+            result = Result(workload, client, seconds, stopped, *site.traffic(), peak)
             if job.writes:
                 answer = checksum([(written := site.direct / job.writes).read_bytes()])
                 written.unlink()
-            if answer != expected:
+            if not stopped and answer != expected:
                 raise RunFailed("the answer is wrong")
         except (RunFailed, OSError, subprocess.TimeoutExpired) as error:
             print(f"{client} failed at {workload}: {error}", file=sys.stderr)
             return Result(workload, client, None)
-        results.append(result)
-    return sorted(results, key=lambda result: result.seconds)[runs // 2]
-
-
-def prepare(site, job):
-    """Stores the job's files, and returns the right answer."""
-    site.store(files := job.files())
-    return json.loads(json.dumps(job.run(InMemory(files))))
-
-
-def race(site, workloads, clients, scale, runs, limit):
-    for name in workloads:
-        job = WORKLOADS[name](scale)
-        if not job.needs <= site.abilities:
-            continue
-        expected = prepare(site, job)
-        for client in clients:
-            if job.needs <= CLIENTS[client].abilities:
-                arguments = name, client, site.url, scale, limit
-                yield measure(site, name, client, job, expected, runs, limit, trial, *arguments)
+        return result

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import modfs
-from benchmarks.clients import Client
 from benchmarks.processes import CHECKOUT
 
 
@@ -28,11 +27,9 @@ class Site:
     # The directory that the clients use, and the environment that leads them there.
     url: str
     env: dict[str, str]
-    peers: tuple[str, ...]
     # The same directory without the proxy, for storing and checking files.
     direct: modfs.Path
     proxy: str | None = None
-    abilities: frozenset[str] = Client.abilities
     stored: set[str] = field(default_factory=set)
 
     def store(self, files):
@@ -51,9 +48,6 @@ class Site:
         return counts.get("requests", 0), counts.get("bytes", 0)
 
 
-S3_PEERS = ("s3fs", "obstore", "pyarrow", "smart_open", "s3torchconnector")
-
-
 def isolated(**variables):
     """An environment with these variables, and none of the user's credentials or endpoints."""
     foreign = ("AWS_", "AZURE_", "GOOGLE_", "GCSFS_", "FSSPEC_", "STORAGE_EMULATOR")
@@ -67,6 +61,8 @@ def isolated(**variables):
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "NO_GCE_CHECK": "true",
+        # Or gcsfs may ask Google about the bucket, whatever its endpoint.
+        "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",
         **variables,
     }
 
@@ -103,7 +99,38 @@ def minio(link):
             AWS_REGION="us-east-1",
         )
         with modfs.FileSystem(options={"s3": server.options}) as fs:
-            yield Site(url, env, S3_PEERS, modfs.Path(url, fs=fs), proxy)
+            yield Site(url, env, modfs.Path(url, fs=fs), proxy)
+
+
+@contextmanager
+def gcs_stub(link):
+    from tests.support import gcs
+
+    with gcs.stub() as server, proxied(server.url, link) as proxy:
+        url = f"gs://{server.new_bucket()}/race"
+        options = json.dumps({"gs": server.options | {"endpoint_url": proxy}})
+        env = isolated(STORAGE_EMULATOR_HOST=proxy, BENCHMARK_OPTIONS=options)
+        with modfs.FileSystem(options={"gs": server.options}) as fs:
+            yield Site(url, env, modfs.Path(url, fs=fs), proxy)
+
+
+@contextmanager
+def azurite(link):
+    from tests.support import azure
+
+    with azure.azurite() as server, proxied(server.url, link) as proxy:
+        url = f"az://{server.new_container()}/race"
+        env = isolated(AZURE_STORAGE_CONNECTION_STRING=server.connection_string(via=proxy))
+        with modfs.FileSystem(options={"az": server.options}) as fs:
+            yield Site(url, env, modfs.Path(url, fs=fs), proxy)
+
+
+@contextmanager
+def nginx(link):
+    from tests.support import web
+
+    with scratch() as folder, web.nginx(folder) as server, proxied(server.url, link) as proxy:
+        yield Site(proxy, isolated(), modfs.Path(server.root), proxy)
 
 
 @contextmanager
@@ -112,6 +139,6 @@ def own_bucket(url):
     directory = modfs.Path(url) / f"modfs-benchmark-{uuid.uuid4().hex}"
     directory.mkdir()
     try:
-        yield Site(str(directory), dict(os.environ), S3_PEERS, directory)
+        yield Site(str(directory), dict(os.environ), directory)
     finally:
         directory.rmtree()

@@ -23,7 +23,9 @@ class Job(NamedTuple):
     run: Callable[[object], object]
     # The client's methods that `run` calls, with "seek" if it jumps about in a file.
     needs: frozenset[str] = frozenset({"open"})
-    # A file that `run` writes. Its answer is then the checksum that this file must have.
+    # What `run` goes through, for a client that has its own code for the workload.
+    plan: object = None
+    # A file that `run` writes. The answer is then this file's checksum.
     writes: str | None = None
 
 
@@ -44,7 +46,8 @@ def scaled(count, scale):
 
 
 def noise(size, seed=0):
-    return random.Random(seed).randbytes(size)
+    dice = random.Random(seed)
+    return b"".join(dice.randbytes(min(MIB, size - start)) for start in range(0, size, MIB))
 
 
 def checksum(pieces):
@@ -65,6 +68,7 @@ def sequential(scale):
     return Job(
         lambda: {"large": noise(scaled(256 * MIB, scale))},
         lambda client: read_through(client, "large"),
+        plan="large",
     )
 
 
@@ -80,7 +84,7 @@ def json_lines(scale):
         with client.open_lines("events.jsonl") as file:
             return sum(event["id"] + len(event["text"]) for event in map(json.loads, file))
 
-    return Job(files, run)
+    return Job(files, run, plan="events.jsonl")
 
 
 @workload()
@@ -90,6 +94,7 @@ def reread(scale):
     return Job(
         lambda: {name: noise(scaled(16 * MIB, scale), name) for name in names},
         lambda client: [read_through(client, name) for name in names * 4],
+        plan=names * 4,
     )
 
 
@@ -163,11 +168,11 @@ def few_reads(scale):
         with client.open("large") as file:
             return [(file.seek(offset), checksum([file.read(4096)]))[1] for offset in offsets]
 
-    return Job(sequential(scale).files, run, SEEKS)
+    return Job(sequential(scale).files, run, SEEKS, offsets)
 
 
 def small_files(directory, count, size):
-    names = [f"{directory}/{number // 250:03}/{number:06}" for number in range(count)]
+    names = [f"{directory}/{number // 250:03}/{number:06}.bin" for number in range(count)]
     return names, lambda: {name: noise(size, name) for name in names}
 
 
@@ -175,14 +180,25 @@ def small_files(directory, count, size):
 def many_files(scale):
     """read 1,000 files of 16 KiB, all asked for at once"""
     names, files = small_files("many", scaled(1000, scale), 16 << 10)
-    return Job(files, lambda client: checksum(client.read_many(names)), frozenset({"read_many"}))
+    return Job(
+        files, lambda client: checksum(client.read_many(names)), frozenset({"read_many"}), names
+    )
+
+
+@workload()
+def one_by_one(scale):
+    """read 20 files of 16 KiB by name, each after the last"""
+    names, files = small_files("single", scaled(20, scale), 16 << 10)
+    return Job(files, lambda client: checksum(map(client.read, names)), plan=names)
 
 
 @workload()
 def file_loop(scale):
     """list 60 files and read each in a plain loop"""
     _, files = small_files("loop", scaled(60, scale), 16 << 10)
-    return Job(files, lambda client: checksum(client.read_each("loop")), frozenset({"find"}))
+    return Job(
+        files, lambda client: checksum(client.read_each("loop")), frozenset({"read_each"}), "loop"
+    )
 
 
 @workload()
@@ -192,19 +208,17 @@ def listing(scale):
     def run(client):
         return checksum(name.encode() for name in sorted(client.find("keys")))
 
-    return Job(small_files("keys", scaled(4000, scale), 1)[1], run, frozenset({"find"}))
+    return Job(small_files("keys", scaled(4000, scale), 1)[1], run, frozenset({"find"}), "keys")
 
 
 @workload()
 def upload(scale):
     """write 128 MiB, by the MiB"""
     pieces = [noise(MIB)] * scaled(128, scale)
-    expected = checksum(pieces)
 
     def run(client):
         with client.create("uploaded") as file:
             for piece in pieces:
                 file.write(piece)
-        return expected
 
-    return Job(dict, run, frozenset({"create"}), writes="uploaded")
+    return Job(dict, run, frozenset({"create"}), pieces, writes="uploaded")
