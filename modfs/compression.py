@@ -3,9 +3,14 @@
 import importlib
 import io
 import sys
+import zlib
+from contextlib import suppress
 from typing import IO, Any, Protocol, cast
 
+from modfs import forks
+
 _SUFFIXES = {"gz": "gzip", "gzip": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd", "zstd": "zstd"}
+_NAMES = _SUFFIXES | {"bzip2": "bz2", "zstandard": "zstd"}
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _MODULES = {"gzip": "gzip", "bz2": "bz2", "xz": "lzma", "zstd": _ZSTD}
 
@@ -22,7 +27,7 @@ def choose(compression: str, url: str) -> str | None:
     if name == "infer":
         path = url.partition("?")[0] if url.startswith(("http://", "https://")) else url
         found = _SUFFIXES.get(path.rpartition(".")[2].lower()) if "." in path else None
-    elif (found := _SUFFIXES.get(name.lstrip("."))) is None:
+    elif (found := _NAMES.get(name.lstrip("."))) is None:
         raise ValueError(f"compression must be infer, {', '.join(_MODULES)}; not {compression!r}")
     if found:
         _module(found)
@@ -31,51 +36,67 @@ def choose(compression: str, url: str) -> str | None:
 
 def compressor(name: str) -> Compressor:
     if name == "gzip":
-        import zlib
-
         return zlib.compressobj(wbits=31)
     kind = {"bz2": "BZ2Compressor", "xz": "LZMACompressor", "zstd": "ZstdCompressor"}[name]
     return cast(Compressor, getattr(_module(name), kind)())
 
 
-class Decompressed(io.BufferedReader):
-    """The content of a compressed file, which it closes with itself."""
+class _Layer:
+    """Lies over a compressed file, which it closes with itself."""
 
-    mode = "rb"
-
-    def __init__(self, name: str, file: IO[bytes]) -> None:
-        self._file = file
-        self.version: str | None = getattr(file, "version", None)
-        super().__init__(_module(name).open(file, "rb"), 1 << 16)
+    _file: Any
 
     @property
     def name(self) -> Any:
         return self._file.name
 
+    @property
+    def mode(self) -> Any:
+        return self._file.mode
+
+    @property
+    def version(self) -> str | None:
+        return getattr(self._file, "version", None)
+
     def fileno(self) -> int:
-        # A library that read from the descriptor would get the compressed bytes.
+        # A library that used the descriptor would bypass the compression.
         raise io.UnsupportedOperation("fileno")
 
     def close(self) -> None:
-        with self._file:
-            super().close()
+        try:
+            super().close()  # type: ignore[misc]
+        finally:
+            self._file.close()
 
 
-class Compressed(io.BufferedWriter):
-    """Compresses into a file that is written in place, which it closes with itself."""
+class Decompressed(_Layer, io.BufferedReader):
+    def __init__(self, name: str, file: IO[bytes]) -> None:
+        self._file = file
+        io.BufferedReader.__init__(self, _module(name).open(file, "rb"), 1 << 16)
+
+
+class Compressed(_Layer, io.BufferedWriter):
+    """Compresses into a file that is written in place."""
 
     def __init__(self, name: str, file: IO[bytes]) -> None:
         self._file = file
-        super().__init__(_module(name).open(file, "wb"))
+        io.BufferedWriter.__init__(self, _module(name).open(file, "wb"))
 
-    def close(self) -> None:
-        with self._file:
-            super().close()
+    def flush(self) -> None:
+        io.BufferedWriter.flush(self)
+        self.raw.flush()
+        self._file.flush()
+
+    def discard(self) -> None:
+        self._file.discard()
+        with suppress(ValueError):  # it finds the file closed when it comes to write its trailer
+            self.raw.close()
 
 
 def _module(name: str) -> Any:
     try:
-        return importlib.import_module(_MODULES[name])
+        with forks.setup_lock:
+            return importlib.import_module(_MODULES[name])
     except ModuleNotFoundError:
         if name == "zstd":
             raise ModuleNotFoundError("zstd needs an extra: pip install 'modfs[zstd]'") from None

@@ -31,16 +31,32 @@ class TransientError(OSError):
     """An attempt failed in a way that another might not. Plugins raise it; the core retries.
 
     `throttled` says that the store asked for fewer requests. `maybe_applied=False` says that the
-    request certainly changed nothing. `waited` is the seconds lost to a timeout, if that is why.
+    request certainly changed nothing. `answered` says that the store itself reported the failure,
+    so no reply was lost. `waited` is the seconds lost to a timeout, if that is why.
     """
 
     def __init__(
-        self, *args: object, throttled: bool = False, maybe_applied: bool = True, waited: float = 0
+        self,
+        *args: object,
+        throttled: bool = False,
+        maybe_applied: bool = True,
+        answered: bool = False,
+        waited: float = 0,
     ) -> None:
         super().__init__(*args)
         self.waited = waited
         self.throttled = throttled
+        self.answered = answered
         self.maybe_applied = maybe_applied and not throttled
+        # The core has stopped trying.
+        self.final = False
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether `error` says that the store is out of reach, so that other files would fail too."""
+    if isinstance(error, OutcomeUnknownError):
+        return isinstance(error.__cause__, TransientError) and error.__cause__.final
+    return isinstance(error, TransientError)
 
 
 _ERRNO: dict[type[OSError], int] = {

@@ -1,5 +1,8 @@
 """Lets objects drop what a forked child cannot use: locks, threads and connections."""
 
+# A fork takes the locks of later hooks first. `logging` must have set its own before ours, because
+# a thread that holds `setup_lock` may be waiting for the lock of `logging`.
+import logging  # noqa: F401
 import os
 import threading
 import weakref

@@ -1,13 +1,11 @@
 """`open`: picks the layers of a file from its mode and from what the backend can do."""
 
-import codecs
 import dataclasses
 import errno
 import io
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import IO, Any, BinaryIO, TypedDict, Unpack, cast
 
 from modfs import compression as formats
@@ -82,7 +80,7 @@ def open_location(
     if binary and (given := [name for name in text if text[name] is not None]):
         raise ValueError(f"binary mode doesn't take an argument {given[0]!r}")
     text["encoding"] = text["encoding"] or "utf-8"
-    if not binary and arguments and kind != "r":
+    if not binary and arguments and (kind != "r" or updates):
         io.TextIOWrapper(io.BytesIO(), **text)  # a bad encoding must not truncate a file
     compression = arguments.get("compression")
     compression = formats.choose(compression, where.url) if compression else None
@@ -123,8 +121,6 @@ def _open_for_reading(
 def _as_text(file: BinaryIO, mode: str, options: dict[str, Any]) -> IO[str]:
     text: Any
     if isinstance(file, Writer | Editor):
-        if mode[0] == "a" and file.tell() and not file.seekable():
-            options["encoding"] = _without_mark(options["encoding"])
         text = TextWriter(file, **options)
     else:
         try:
@@ -133,16 +129,12 @@ def _as_text(file: BinaryIO, mode: str, options: dict[str, Any]) -> IO[str]:
             file.close()
             raise
         text.version = version_of(file)
-        text._CHUNK_SIZE = TEXT_CHUNK
+        if discard := getattr(file, "discard", None):
+            text.discard = discard
+        else:
+            text._CHUNK_SIZE = TEXT_CHUNK
     text.mode = mode
     return cast(IO[str], text)
-
-
-def _without_mark(encoding: str) -> str:
-    """The encoding for text that follows other text, which has the byte order mark already."""
-    name, order = codecs.lookup(encoding).name, sys.byteorder[0]
-    marked = {"utf-8-sig": "utf-8", "utf-16": f"utf-16-{order}e", "utf-32": f"utf-32-{order}e"}
-    return marked.get(name, encoding)
 
 
 def _open_for_writing(
@@ -171,9 +163,6 @@ def _open_for_writing(
     in_place = "in_place" in where.store.abilities
     if not atomic or (kind == "a" and in_place and not options.if_version):
         return _open_in_place(where, mode, compression, options)
-    if kind == "a" and updates:
-        reason = "Mode 'a+' needs a store that writes in place; use 'r+' and seek to the end"
-        raise located(io.UnsupportedOperation(reason), where.shown)
     old = None
     if kind in "ra":
         old, options = _rewrite_options(where, kind, options)
@@ -183,7 +172,7 @@ def _open_for_writing(
         return _open_in_place(where, mode, compression, options)
     with aborting(sink):
         if updates:
-            return Editor(Draft(sink, where.shown), lambda write: _copy_old(where, old, write))
+            return Editor(Draft(sink, where.shown), mode, partial(_copy_old, where, old))
         _copy_old(where, old, lambda data: sink.write(memoryview(data)))
         draft = Draft(_compressing(sink, compression), where.shown)
         return Writer(draft, mode, old.size if old else 0)
@@ -200,6 +189,8 @@ def _open_in_place(
         reason = "A write in place cannot be conditional on a version"
         raise located(io.UnsupportedOperation(reason), where.shown)
     file = where.attempt(where.store.backend.open_native, where.path, mode)
+    # With the layer below closed, what the buffers hold is dropped. The rest cannot be taken back.
+    vars(file)["discard"] = getattr(file, "raw", file).close
     return formats.Compressed(compression, file) if compression else file
 
 
@@ -240,6 +231,7 @@ def _rewrite_options(
     return old, dataclasses.replace(
         options,
         if_version=old.version,
+        size_hint=options.size_hint and options.size_hint + (old.size if kind == "a" else 0),
         content_type=options.content_type or old.content_type,
         metadata=options.metadata or old.metadata or {},
         attributes=old.attributes or {},

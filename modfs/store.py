@@ -6,7 +6,6 @@ import logging
 import random
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -22,10 +21,15 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 log = logging.getLogger("modfs")
 
-MAX_ATTEMPTS = 14
+# Back-off doubles from the first pause to the longest, and each pause is jittered.
+FIRST_PAUSE, LONGEST_PAUSE = 0.03, 3.0
 # Below this latency a hand-over to a worker costs more than asking again could save.
 REMOTE_LATENCY = 0.004
-MIN_CONCURRENCY = 4
+# Under throttling, each refusal takes one request off the limit and each other reply adds a tenth.
+# The limit then settles where about one request in ten is refused, and stray refusals cost nothing.
+MIN_CONCURRENCY, FIRST_LIMIT, GAIN = 4, 64, 0.1
+# The limit is lifted this many seconds after the last refusal.
+CALM = 5.0
 
 # Finalizing a parent's backend in the child could close connections that the parent still uses.
 _inherited: list[Backend] = []
@@ -49,7 +53,6 @@ class Store:
         self.link = Link()
         # Counts finished writes and deletes, so that a read can tell that it overlapped one.
         self.changes = 0
-        self.recent_writes: deque[tuple[str, float]] = deque(maxlen=256)
         self._reset_limit()
         forks.watch(self)
 
@@ -88,17 +91,18 @@ class Store:
     def leave(self) -> None:
         self.active -= 1
         if (limit := self._limit) is not None:
-            recovered = time.monotonic() - self._throttled_at > 5
-            self._limit = None if recovered else limit + 0.5
+            recovered = time.monotonic() - self._throttled_at > CALM
+            self._limit = None if recovered else limit + GAIN
             with self._vacancy:
-                self._vacancy.notify(self.active + 64 if recovered else 2)
+                if recovered:
+                    self._vacancy.notify_all()
+                else:
+                    self._vacancy.notify(2)
 
     def slow_down(self) -> None:
-        """Lowers concurrency, once for each burst of refusals."""
-        now = time.monotonic()
-        if now - self._throttled_at > self.link.outlook.latency:
-            self._throttled_at = now
-            self._limit = max(MIN_CONCURRENCY, 0.7 * (self._limit or max(self.active, 32)))
+        self._throttled_at = time.monotonic()
+        limit = self._limit or max(self.active, FIRST_LIMIT)
+        self._limit = max(MIN_CONCURRENCY, limit - 1 - GAIN)
 
     def await_progress(self, goal: Latch, task: Task[Any], size: int, slack: float = 0) -> None:
         """Waits for `goal`, and repeats `task`, which must be safe to repeat, if it straggles."""
@@ -186,36 +190,60 @@ class Location(NamedTuple):
 
     def call(self, method: Callable[..., T], *arguments: Any, retry: "Retry | None" = None) -> T:
         """As `attempt`, again and again while the errors are transient."""
+        began = time.monotonic()
         while True:
             try:
                 return self.attempt(method, *arguments)
             except TransientError as error:
-                retry = retry or Retry(self)
+                retry = retry or Retry(self, began=began)
                 retry.pause(error)
 
 
 class Retry:
-    """The patience of one operation. Only back-off and timeouts use it up, not slow transfers."""
+    """The patience of one operation, which failed attempts and the pauses between them use up.
 
-    def __init__(self, where: Location, seconds: float | None = None) -> None:
-        self._where = where
+    A `lengthy` attempt, such as a large upload, is slow by nature, so only its timeouts count.
+    """
+
+    def __init__(
+        self,
+        where: Location,
+        seconds: float | None = None,
+        *,
+        began: float | None = None,
+        lengthy: bool = False,
+    ) -> None:
+        self._where, self.lengthy = where, lengthy
         allowed = where.store.settings.retry_for
-        self._left = allowed if seconds is None else min(seconds, allowed)
+        self.left = allowed if seconds is None else min(seconds, allowed)
+        self._since = began or time.monotonic()
         self._attempts = 0
+        self._pause = FIRST_PAUSE
 
     def pause(self, error: TransientError) -> None:
         """Sleeps before the next attempt, or raises `error` if there is to be none."""
-        where, store = self._where, self._where.store
-        located(error, where.shown)
+        self.charge(error)
+        self.back_off(error)
+
+    def charge(self, error: TransientError) -> None:
+        located(error, self._where.shown)
         self._attempts += 1
-        self._left -= error.waited
+        now = time.monotonic()
+        self.left -= max(error.waited, 0 if self.lengthy else now - self._since)
+        self._since = now
         if error.throttled:
-            store.slow_down()
-        if self._left <= 0 or self._attempts >= MAX_ATTEMPTS:
-            error.strerror = f"{error.strerror} (gave up after {self._attempts} attempts)"
+            self._where.store.slow_down()
+
+    def back_off(self, error: TransientError) -> None:
+        if self.left <= 0:
+            if not error.final:
+                attempts = "1 attempt" if self._attempts == 1 else f"{self._attempts} attempts"
+                error.strerror, error.final = f"{error.strerror} (gave up after {attempts})", True
             raise error
-        delay = min(self._left, _dice.uniform(0.1, 1) * min(0.015 * 2**self._attempts, 3.0))
-        self._left -= delay
-        store.stats.retries += 1
+        delay = min(self.left, _dice.uniform(0.1, 1) * self._pause)
+        self._pause = min(2 * self._pause, LONGEST_PAUSE)
+        self.left -= delay
+        self._where.store.stats.retries += 1
         log.info("retry %d in %.2f s: %s", self._attempts, delay, error)
         time.sleep(delay)
+        self._since = time.monotonic()

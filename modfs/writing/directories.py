@@ -1,8 +1,10 @@
 """Making and removing single directories and files."""
 
 import errno
+from collections.abc import Callable
 from contextlib import suppress
 
+from modfs.backend import Info
 from modfs.errors import FileChangedError, TransientError, located
 from modfs.listing.lookup import first_paths, not_a_directory, stat, stat_file, stat_or_none
 from modfs.store import Location, Retry
@@ -12,7 +14,7 @@ from modfs.writing.sinks import write_all, write_options
 def mkdir(where: Location) -> None:
     where.require("write", "make directories")
     if where.store.is_tree:
-        where.call(where.store.backend.mkdir, where.path)
+        _change(where, FileExistsError, where.store.backend.mkdir)
     elif not where.path:
         stat(where)  # a bucket is never created
         raise where.error(errno.EEXIST)
@@ -64,7 +66,7 @@ def rmdir(where: Location) -> None:
     if not where.path.strip("/") and (where.store.is_tree or not where.path):
         raise OSError(errno.EBUSY, "A root or bucket is never removed", where.shown)
     if where.store.is_tree:
-        where.call(where.store.backend.rmdir, where.path)
+        _change(where, FileNotFoundError, where.store.backend.rmdir)
         return
     where.require("list", "remove directories")
     marker = where.as_directory()
@@ -79,25 +81,48 @@ def rmdir(where: Location) -> None:
 def remove(where: Location) -> None:
     where.require("write", "remove files")
     # A store of keys may take the removal of a missing one for a success.
-    if not where.store.is_tree and stat(where).is_dir:
+    seen = None if where.store.is_tree else stat(where)
+    if seen and seen.is_dir:
         raise where.error(errno.EISDIR)
-    delete(where)
+    delete(where, seen=seen)
 
 
-def delete(where: Location, version: str | None = None) -> None:
+def delete(where: Location, version: str | None = None, seen: Info | None = None) -> None:
+    """`seen` is what a `stat` has just found. A retry spares any file that has replaced that."""
+
+    def delete(path: str) -> None:
+        where.store.backend.delete(path, version)
+
+    def replaced(retry: Retry) -> bool:
+        if seen:
+            now = stat_file(where, retry)
+            return (now.version, now.write_id) != (seen.version, seen.write_id)
+        return version is not None and stat_file(where, retry).version != version
+
+    try:
+        _change(where, FileNotFoundError, delete, replaced)
+    finally:
+        where.changed()
+
+
+def _change(
+    where: Location,
+    done_already: type[OSError],
+    method: Callable[[str], None],
+    overtaken: Callable[[Retry], bool] = lambda retry: False,
+) -> None:
+    """Retries `method`. After a lost reply, the error `done_already` is that attempt's doing."""
     retry, doubt = Retry(where), False
     try:
-        while True:
+        while not (doubt and overtaken(retry)):
             try:
-                return where.attempt(where.store.backend.delete, where.path, version)
+                return where.attempt(method, where.path)
             except TransientError as error:
                 doubt = doubt or error.maybe_applied
                 retry.pause(error)
-    except FileNotFoundError:
-        if not doubt:  # if it is, an attempt whose reply was lost removed it
+    except done_already:
+        if not doubt:
             raise
-    finally:
-        where.changed()
 
 
 def delete_unchanged(where: Location, version: str | None) -> None:

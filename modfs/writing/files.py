@@ -1,6 +1,7 @@
 """The files that users write to. Only an explicit `close` of the outermost layer publishes."""
 
 import errno
+import fcntl
 import io
 import os
 import tempfile
@@ -12,15 +13,14 @@ from typing import TYPE_CHECKING, Any
 from modfs import forks
 from modfs.backend import Sink
 from modfs.errors import located
+from modfs.writing import unfinished
+from modfs.writing.sinks import aborting
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 BUFFER_SIZE = 256 << 10
 PUMP_SIZE = 1 << 20
-
-# A child must not even finalize its parent's sinks: that could flush or remove their files.
-_inherited: list[Sink] = []
 
 
 class Draft:
@@ -29,43 +29,59 @@ class Draft:
     def __init__(self, sink: Sink, name: str) -> None:
         self.name = name
         self.version: str | None = None
-        self._sink: Sink | None = sink
+        # Whoever takes the sink out of this list commits or aborts it, so only one thread can.
+        self._sink = [sink]
         self._generation = forks.generation
         self._failed = False
+        unfinished.add(self)
 
     @property
-    def pending(self) -> bool:
-        return self._sink is not None and self._generation == forks.generation
+    def inherited(self) -> bool:
+        return self._generation != forks.generation
+
+    @property
+    def open(self) -> bool:
+        return bool(self._sink)
 
     def check_owner(self) -> None:
-        if self._generation != forks.generation:
+        if self.inherited:
             reason = "A file that is open for writing cannot be used in a forked child"
             raise located(io.UnsupportedOperation(reason), self.name)
 
     def write(self, data: memoryview) -> None:
-        """Once the draft is discarded, drops what the buffers above still hold."""
-        if self._sink is not None:
-            sink = self._usable()
-            self._failed = True
-            sink.write(data)
-            self._failed = False
+        self._check_usable()
+        self._failed = True
+        self._sink[0].write(data)
+        self._failed = False
 
     def commit(self) -> None:
-        self.version = self._usable().commit()
-        self._sink = None
+        self._check_usable()
+        try:
+            with aborting(self._sink.pop()) as sink:
+                self.version = sink.commit()
+        finally:
+            unfinished.remove(self)
 
     def discard(self) -> None:
-        sink, self._sink = self._sink, None
-        if sink is not None and self._generation != forks.generation:
-            _inherited.append(sink)
-        elif sink is not None:
-            sink.abort()
+        if self._sink and not self.inherited:
+            unfinished.remove(self)
+            with suppress(IndexError):
+                self._sink.pop().abort()
 
-    def _usable(self) -> Sink:
+    def abandon(self) -> None:
+        if self._sink and not self.inherited:
+            try:
+                message = f"{self.name!r} was never closed, so what was written is discarded"
+                warnings.warn(message, RuntimeWarning, stacklevel=3)
+            finally:
+                self.discard()
+
+    def _check_usable(self) -> None:
         self.check_owner()
-        if self._failed or self._sink is None:
+        if self._failed:
             raise OSError(errno.EIO, "An earlier write failed, so nothing is published", self.name)
-        return self._sink
+        if not self._sink:
+            raise OSError(errno.ECANCELED, "The write has been discarded", self.name)
 
 
 class _Drafting:
@@ -81,17 +97,23 @@ class _Drafting:
 
     def discard(self) -> None:
         """Closes the file without publishing it. What was there before stays."""
-        self.draft.discard()
-        with suppress(OSError, ValueError):
-            self._close_layers()
+        try:
+            self.draft.discard()
+        finally:
+            with suppress(OSError, ValueError):
+                self._close_layers()
 
     def close(self) -> None:
         """Publishes the file."""
         try:
-            self.draft.check_owner()
+            if self.draft.open:
+                self.draft.check_owner()
             if not self.closed:
                 self._drain()
+                self._close_layers()  # first, so that a late write fails and is not lost
                 self.draft.commit()
+            elif self.draft.open:
+                self.draft.abandon()  # its raw layer was closed behind its back
         finally:
             self.discard()
 
@@ -114,17 +136,20 @@ class _Drafting:
 
     def __del__(self) -> None:
         if draft := getattr(self, "draft", None):
-            abandoned = draft.pending
-            self.discard()
-            if abandoned:
-                message = f"{draft.name!r} was never closed, so what was written is discarded"
-                warnings.warn(message, RuntimeWarning, stacklevel=2)
+            try:
+                draft.abandon()
+            finally:
+                self.discard()
 
 
 class _RawWriter(io.RawIOBase):
     def __init__(self, draft: Draft, mode: str, position: int) -> None:
         self._draft, self._position = draft, position
         self.name, self.mode = draft.name, mode
+        self.poses_as_seekable = False
+
+    def seekable(self) -> bool:
+        return self.poses_as_seekable
 
     def writable(self) -> bool:
         return True
@@ -147,6 +172,13 @@ class Writer(_Drafting, io.BufferedWriter):
         self.draft = draft
         forks.watch(self)
 
+    def seek(self, *_: object) -> int:
+        reason = "A file that is streamed to its store cannot seek; mode 'w+' or 'r+' can"
+        raise located(io.UnsupportedOperation(reason), self.name)
+
+    def detach(self) -> Any:
+        raise io.UnsupportedOperation("detach")  # closing the raw file would publish nothing
+
     def _drain(self) -> None:
         self.flush()
 
@@ -158,9 +190,11 @@ class Writer(_Drafting, io.BufferedWriter):
 class _RawSpool(io.FileIO):
     """A nameless local file, which a forked child must leave alone."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, mode: str) -> None:
         with tempfile.TemporaryFile() as spool:
-            super().__init__(os.dup(spool.fileno()), "r+")
+            super().__init__(os.dup(spool.fileno()), mode)
+        if "a" in mode:
+            fcntl.fcntl(self, fcntl.F_SETFL, os.O_APPEND)
         self.name = name
         forks.watch(self)
 
@@ -171,13 +205,15 @@ class _RawSpool(io.FileIO):
 class Editor(_Drafting, io.BufferedRandom):
     """A binary file for reading and writing, kept on local disk until `close` publishes it."""
 
-    def __init__(self, draft: Draft, fill: Callable[[Callable[[bytes], object]], None]) -> None:
-        io.BufferedRandom.__init__(self, _RawSpool(draft.name))
+    def __init__(
+        self, draft: Draft, mode: str, fill: Callable[[Callable[[bytes], object]], None]
+    ) -> None:
         self.draft = draft
-        forks.watch(self)
         try:
+            io.BufferedRandom.__init__(self, _RawSpool(draft.name, mode))
+            forks.watch(self)
             fill(self.write)
-            self.seek(0)
+            self.seek(0, os.SEEK_END if "a" in mode else os.SEEK_SET)
         except BaseException:
             self.discard()
             raise
@@ -189,14 +225,22 @@ class Editor(_Drafting, io.BufferedRandom):
             self.draft.write(memoryview(data))
 
     def _close_layers(self) -> None:
-        self.raw.close()
+        if self.raw:  # there is none if the spool could not be made
+            self.raw.close()
 
 
 class TextWriter(_Drafting, io.TextIOWrapper):
     """A text file that appears whole at `close`, or not at all."""
 
     def __init__(self, binary: Writer | Editor, **text_options: Any) -> None:
+        # Only over a seekable file does the text layer put a byte order mark where it belongs, and
+        # answer `tell`. It asks once.
+        stream = binary.raw if isinstance(binary.raw, _RawWriter) else None
+        if stream:
+            stream.poses_as_seekable = True
         io.TextIOWrapper.__init__(self, binary, **text_options)
+        if stream:
+            stream.poses_as_seekable = False
         self._binary, self.draft = binary, binary.draft
         forks.watch(self)
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from modfs.errors import TransientError, partial_failure
+from modfs.errors import is_outage, partial_failure
 from modfs.store import Location
 from modfs.workers import MAX_THREADS, as_completed
 from modfs.writing.directories import make_parents
@@ -66,7 +66,7 @@ def write_many(
         return max(MAX_THREADS // 4 if job.where.store.native else 1, len(job.data) // BYTES_A_SLOT)
 
     for job, task in as_completed(write, jobs(), MAX_THREADS, weigh):
-        if isinstance(task.error, OSError) and not isinstance(task.error, TransientError):
+        if isinstance(task.error, OSError) and not is_outage(task.error):
             failures.append((job.where.shown, task.error))
         else:
             task.result()

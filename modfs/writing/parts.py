@@ -3,15 +3,15 @@
 import errno
 import logging
 import sys
-import threading
 from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
-from modfs import forks
 from modfs.backend import Traits, Upload, WriteOptions
 from modfs.store import Location, Retry
-from modfs.workers import Task
+from modfs.workers import Latch, Task
+from modfs.writing import unfinished
+from modfs.writing.budget import Buffer, budget
 from modfs.writing.outcome import publish
 
 log = logging.getLogger("modfs")
@@ -21,56 +21,27 @@ PartSender: TypeAlias = Callable[[Upload, int], str]
 
 # A part's round trip is then about a fifth of its time.
 PART_SIZE = 8 << 20
-# Parts in flight in the whole process: enough to fill 10 Gbit/s.
-UPLOAD_BUDGET = 192 << 20
-MAX_PARTS_IN_FLIGHT = 64
 # A stream of unknown length doubles its parts this often on the way to the last: 2.4 TiB on S3.
 DOUBLINGS = 8
 # Where parts cannot grow they start larger: 625 GiB in 10,000.
 EQUAL_PART_SIZE = 64 << 20
-ABORT_SECONDS = 2.0
+# A discard waits this long for the store to drop the upload, and then for the parts in flight.
+# What takes longer goes on in the background.
+ABORT_SECONDS, SETTLE_SECONDS = 2.0, 0.5
+# On any link, a write of up to this size takes no longer than other requests.
+BRIEF_WRITE = 64 << 10
 
 
 def part_size(traits: Traits, number: int, size_hint: int | None) -> int:
     """The size of part `number`, counted from 1."""
-    size = max(traits.min_part_size, -(-(size_hint or 0) // traits.max_parts))
+    # A tenth of the parts is kept for a file that turns out larger than its hint.
+    planned = traits.max_parts - traits.max_parts // 10
+    size = max(PART_SIZE, traits.min_part_size, -(-(size_hint or 0) // planned))
     if traits.equal_parts:
-        size = max(size, PART_SIZE if size_hint else EQUAL_PART_SIZE)
-    elif size_hint and number * max(size, PART_SIZE) < size_hint + max(size, PART_SIZE):
-        size = max(size, PART_SIZE)
-    else:
+        size = size if size_hint else max(size, EQUAL_PART_SIZE)
+    elif (number - 1) * size >= (size_hint or 0):
         size = max(size, PART_SIZE << (number - 1) * DOUBLINGS // traits.max_parts)
     return min(size, traits.max_part_size)
-
-
-class _Budget:
-    def __init__(self) -> None:
-        self.after_fork()
-        forks.watch(self)
-
-    def after_fork(self) -> None:
-        self._freed = threading.Condition()
-        self._parts: dict[Task[str], int] = {}
-
-    def start(self, task: Task[str], size: int) -> None:
-        """Starts `task` once there is room. A part larger than the budget goes alone."""
-        with self._freed:
-            while self._parts and (
-                sum(self._parts.values()) + size > UPLOAD_BUDGET
-                or len(self._parts) >= MAX_PARTS_IN_FLIGHT
-            ):
-                self._freed.wait()
-            self._parts[task] = size
-        # Past the queue: the writers that wait here may be holding every worker.
-        task.urge()
-
-    def release(self, task: Task[str]) -> None:
-        with self._freed:
-            self._parts.pop(task, None)
-            self._freed.notify_all()
-
-
-_budget = _Budget()
 
 
 class Parts:
@@ -78,66 +49,109 @@ class Parts:
 
     def __init__(self, where: Location, options: WriteOptions) -> None:
         self._where, self._options = where, options
-        self._upload = Task(where.call, where.store.backend.upload, where.path, options).start()
+        self._upload = Task(where.call, where.store.backend.upload, where.path, options)
         self._tasks: list[Task[str]] = []
+        self._in_flight: set[int] = set()
         self._failure: BaseException | None = None
-        self._aborted = False
+        self._removal, self._dropped = Task(self._remove), Latch()
+        unfinished.add(self)
 
     def __len__(self) -> int:
         return len(self._tasks)
 
-    def add(self, send: PartSender, memory: int) -> None:
-        """Starts the next part, which holds `memory` bytes until it is sent."""
+    def check_room(self, count: int = 1) -> None:
+        """Raises unless `count` more parts can be added."""
         if self._failure:
             raise self._failure
         limit = self._where.store.backend.traits.max_parts
-        if len(self._tasks) >= limit:
+        if len(self._tasks) + count > limit:
             reason = f"The file needs more than this store's {limit} parts; give a size_hint"
             raise OSError(errno.EFBIG, reason, self._where.shown)
-        self._tasks.append(Task(self._send, [send], len(self._tasks) + 1))
-        _budget.start(self._tasks[-1], memory)
+
+    def add(self, send: PartSender, memory: int, buffer: Buffer | None = None) -> None:
+        """Starts the next part, which holds `memory` bytes, and `buffer`, until it is sent."""
+        self.check_room()
+        number = len(self._tasks) + 1
+        task = Task(self._send, [(send, buffer)], number)
+        self._tasks.append(task)
+        # Worker threads no longer run while the interpreter exits.
+        if not sys.is_finalizing() and budget.reserve(task, memory, self._is_busy):
+            self._in_flight.add(number)
+            task.urge()  # past the queue: the writers that wait here may be holding every worker
+        else:
+            # Other uploads hold the budget, and may be stuck. Sending it here takes no more memory.
+            task.result()
 
     def commit(self) -> str | None:
         receipts = [task.result() for task in self._tasks]
+        self.check_room(0)
         commit = partial(self._upload.result().commit, receipts)
-        return publish(self._where, self._options, commit, once=True)
+        version = publish(self._where, self._options, commit, once=True)
+        unfinished.remove(self)
+        return version
 
     def abort(self) -> None:
-        self._aborted = True
-        # Worker threads no longer run while the interpreter exits.
-        if self._upload.wait(0 if sys.is_finalizing() else ABORT_SECONDS):
-            self._remove()
+        self._failure = self._failure or self._where.error(errno.ECANCELED)
+        if sys.is_finalizing():
+            self._removal.run()
+        self._removal.urge()
+        if self._dropped.wait(ABORT_SECONDS):
+            self._removal.wait(SETTLE_SECONDS)
 
-    def _send(self, holder: list[PartSender], number: int) -> str:
+    def abandon(self) -> None:
+        self.abort()
+        self._removal.wait()
+
+    def _is_busy(self) -> bool:
+        return bool(self._in_flight) and not self._failure
+
+    def _send(self, holder: list[tuple[PartSender, Buffer | None]], number: int) -> str:
+        send, buffer = holder.pop()  # the task outlives the part, and must not keep its bytes
+
+        def part() -> str:
+            if self._failure:
+                raise self._where.error(errno.ECANCELED)
+            return send(upload, number)
+
         try:
-            upload = self._upload.result()
-
-            def part() -> str:
-                return "" if self._aborted or self._failure else holder[0](upload, number)
-
-            receipt = self._where.call(part)
             if self._failure:
                 raise self._failure
-            return receipt
+            upload = self._upload.result()
+            return self._where.call(part, retry=Retry(self._where, lengthy=True))
         except BaseException as error:
-            self._failure = self._failure or error
+            self._failure, buffer = self._failure or error, None
+            if isinstance(error, Exception) and error is not self._failure:
+                raise self._failure from self._failure.__cause__
             raise
         finally:
-            holder.clear()  # the task outlives the part, and must not keep its bytes
-            _budget.release(self._tasks[number - 1])
-            if self._aborted:  # a part that was in flight can survive an abort
-                self._remove()
+            self._in_flight.discard(number)
+            budget.release(self._tasks[number - 1], buffer)
 
     def _remove(self) -> None:
-        if not self._upload.error:
-            try:
-                self._where.call(
-                    self._upload.result().abort, retry=Retry(self._where, ABORT_SECONDS)
-                )
-            except FileNotFoundError:
-                pass
-            except OSError as error:
-                log.warning("the parts of a discarded write may remain: %s", error)
+        try:
+            unsettled = [task for task in self._tasks if not task.done]
+            for task in unsettled:
+                if not task.active_at:
+                    task.urge()  # it fails at once, and gives its room back
+            if self._upload.active_at and self._upload.wait() and not self._upload.error:
+                self._drop()
+            self._dropped.finish()
+            for task in unsettled:
+                task.wait()
+            # A part that was in flight can survive the abort.
+            if unsettled and self._upload.done and not self._upload.error:
+                self._drop()
+        finally:
+            self._dropped.finish()
+            unfinished.remove(self)
+
+    def _drop(self) -> None:
+        try:
+            self._where.call(self._upload.result().abort)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            log.warning("the parts of a discarded write may remain: %s", error)
 
 
 class PartSink:
@@ -149,18 +163,18 @@ class PartSink:
         self._parts: Parts | None = None
         self._size = part_size(self._traits, 1, options.size_hint)
         # The first buffer grows with the file. Later ones are whole, and are used again.
-        self._buffer = bytearray()
+        self._buffer: Buffer = bytearray()
         self._filled = 0
-        self._spare: list[bytearray] = []
 
     def write(self, data: memoryview, /) -> None:
         while data:
             if self._filled == self._size:
-                self._send()
-                self._buffer = self._next_buffer()
+                self._begun().check_room(2)
+                self._send_buffer()
+                self._buffer = budget.buffer(self._size)
             piece, data = data[: self._size - self._filled], data[self._size - self._filled :]
             stop = self._filled + len(piece)
-            if stop > len(self._buffer):
+            if isinstance(self._buffer, bytearray) and stop > len(self._buffer):
                 self._buffer += piece
             else:
                 memoryview(self._buffer)[self._filled : stop] = piece
@@ -169,38 +183,46 @@ class PartSink:
     def commit(self) -> str | None:
         if self._parts is None and "write" in self._where.store.has:
             return write_whole(self._where, memoryview(self._buffer), self._options)
-        return self._send().commit()
+        self._send_buffer()
+        return self._begun().commit()
+
+    def commit_only(self, data: memoryview) -> str | None:
+        """Publishes `data` as the whole file. It stays as it is meanwhile, so it is not copied."""
+        while not self._parts or data:
+            piece, data = data[: self._size], data[self._size :]
+            self._send(piece)
+        return self._parts.commit()
 
     def abort(self) -> None:
+        self._buffer = bytearray()
         if self._parts is not None:
             self._parts.abort()
 
-    def _send(self) -> Parts:
+    def _begun(self) -> Parts:
         if self._parts is None:
             self._parts = Parts(self._where, self._options)
-        self._parts.add(partial(self._send_part, self._buffer, self._filled), len(self._buffer))
-        self._size = part_size(self._traits, len(self._parts) + 1, self._options.size_hint)
-        self._filled = 0
         return self._parts
 
-    def _send_part(self, buffer: bytearray, size: int, upload: Upload, number: int) -> str:
-        receipt = upload.part(number, memoryview(buffer)[:size])
-        self._where.store.stats.bytes_written += size
-        if len(self._spare) * len(buffer) < UPLOAD_BUDGET // 4:
-            self._spare.append(buffer)
-        return receipt
+    def _send_buffer(self) -> None:
+        self._send(memoryview(self._buffer)[: self._filled], self._buffer)
+        self._buffer, self._filled = bytearray(), 0
 
-    def _next_buffer(self) -> bytearray:
-        while self._spare:
-            if len(buffer := self._spare.pop()) == self._size:
-                return buffer
-        return bytearray(self._size)
+    def _send(self, data: memoryview, buffer: Buffer | None = None) -> None:
+        parts = self._begun()
+        parts.add(partial(_send_part, self._where, data), len(buffer or data), buffer)
+        self._size = part_size(self._traits, len(parts) + 1, self._options.size_hint)
+
+
+def _send_part(where: Location, data: memoryview, upload: Upload, number: int) -> str:
+    receipt = upload.part(number, data)
+    where.store.stats.bytes_written += len(data)
+    return receipt
 
 
 def write_whole(where: Location, data: memoryview, options: WriteOptions) -> str | None:
     def write() -> str | None:
         return where.store.backend.write(where.path, data, options)
 
-    version = publish(where, options, write)
+    version = publish(where, options, write, lengthy=len(data) > BRIEF_WRITE)
     where.store.stats.bytes_written += 0 if where.store.native else len(data)
     return version

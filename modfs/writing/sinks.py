@@ -6,7 +6,7 @@ import mmap
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, TypeVar
 
 from modfs.backend import Sink, WriteOptions
@@ -85,6 +85,8 @@ def write_all(where: Location, data: memoryview, options: WriteOptions) -> str |
     ):
         return write_whole(where, data, options)
     with aborting(open_sink(where, options) or InPlaceSink(where)) as sink:
+        if isinstance(sink, PartSink):
+            return sink.commit_only(data)
         sink.write(data)
         return sink.commit()
 
@@ -113,13 +115,18 @@ class _StreamSink:
 
 class InPlaceSink:
     def __init__(self, where: Location) -> None:
+        self._where = where
         self._file = where.attempt(where.store.backend.open_native, where.path, "wb")
-        self.write = self._file.write
+
+    def write(self, data: memoryview, /) -> None:
+        self._where.attempt(self._file.write, data)
 
     def commit(self) -> None:
-        self._file.close()
+        self._where.attempt(self._file.close)
 
-    abort = commit
+    def abort(self) -> None:
+        with suppress(OSError):  # the error that led here is the one to report
+            self._file.close()
 
 
 class _SpoolSink:
@@ -131,27 +138,27 @@ class _SpoolSink:
         self._spool: IO[bytes] | None = None
 
     def write(self, data: memoryview, /) -> None:
-        self._buffer += data
-        if len(self._buffer) > PART_SIZE and not self._where.store.backend.traits.process_local:
-            self._spill()
+        small = len(self._buffer) + len(data) <= PART_SIZE
+        if self._spool is None and (small or self._where.store.backend.traits.process_local):
+            self._buffer += data
+            return
+        # Unbuffered, so that a forked child has nothing to flush into it.
+        self._spool = self._spool or tempfile.TemporaryFile(buffering=0)
+        for piece in memoryview(self._buffer), data:
+            while piece:
+                piece = piece[self._spool.write(piece) :]
+        self._buffer = bytearray()
 
     def commit(self) -> str | None:
         if self._spool is None:
             return write_whole(self._where, memoryview(self._buffer), self._options)
-        with self._spill() as spool:
+        with self._spool as spool:
             mapped = mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ)
         return write_whole(self._where, memoryview(mapped), self._options)
 
     def abort(self) -> None:
         if self._spool:
             self._spool.close()
-
-    def _spill(self) -> IO[bytes]:
-        self._spool = self._spool or tempfile.TemporaryFile()
-        self._spool.write(self._buffer)
-        self._spool.flush()
-        self._buffer.clear()
-        return self._spool
 
 
 class CompressingSink:
