@@ -5,6 +5,7 @@ limits bandwidth. front-ends sets Path and aio beside the plain calls. overheads
 files, cache hits and start-up.
 """
 
+import re
 import signal
 import sys
 from contextlib import nullcontext
@@ -72,9 +73,11 @@ def run_overheads(open_site, only, scale, runs):
 
 
 def parse_rate(text):
-    if rate := parse_size(text.strip().removesuffix("/s")):
-        return rate
-    raise ValueError("must be above 0")
+    if re.search(r"[KMG]b|bit|bps", text):
+        raise ValueError("give it in bytes, not bits: 90MB/s")
+    if (rate := parse_size(text.strip().removesuffix("/s"))) < 10_000:
+        raise ValueError(f"{text!r} is under 10 kB/s; write it with a unit, as 90MB/s")
+    return rate
 
 
 def parse_latency(text):
@@ -115,8 +118,6 @@ positive = click.FloatRange(0, 1e6, min_open=True)
 @click.option("--scale", default=1.0, type=positive, help="Multiplies each size and count.")
 @click.option("--chart", type=click.File("w"), help="Also write the times as an SVG file.")
 def main(mode, only, clients, url, latency, bandwidth, runs, limit, scale, chart):
-    # So that servers are stopped and files removed, as they are after Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     server, peers, usual = RACES.get(mode, RACES["s3"])
     if url and server is not sites.minio:
         raise click.UsageError(f"--url is for S3; {mode} runs only on this machine")
@@ -142,6 +143,8 @@ def main(mode, only, clients, url, latency, bandwidth, runs, limit, scale, chart
 
 
 if __name__ == "__main__":
+    # So that servers are stopped and files removed, as they are after Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         main(prog_name="python -m benchmarks")
     except (OSError, RunFailed) as error:

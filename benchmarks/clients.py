@@ -70,7 +70,8 @@ class Modfs(Client):
 
         super().__init__(url)
         self.modfs = modfs
-        modfs.configure(options=json.loads(os.environ.get("BENCHMARK_OPTIONS", "{}")))
+        if options := os.environ.get("BENCHMARK_OPTIONS"):
+            modfs.configure(options=json.loads(options))
         modfs.abilities(url)  # loads the plugin, as building a peer's client loads its code
 
     def open(self, name):

@@ -68,7 +68,7 @@ class Race:
         """Each client's median run at each workload. Clients take turns, so noise hits all."""
         for workload in workloads:
             job = WORKLOADS[workload](self.scale)
-            expected = self._store(job)
+            expected = self.store(job)
             runs = {client: [] for client in racers if CLIENTS[client].takes(workload, job)}
             for _ in range(self.runs):
                 for client, done in runs.items():
@@ -78,11 +78,19 @@ class Race:
                 failed = [result for result in done if result.seconds is None]
                 yield failed[0] if failed else sorted(done)[len(done) // 2]
 
-    def _store(self, job):
+    def store(self, job):
         """Stores the job's files, and returns the right answer."""
         self.site.store(files := job.files())
         answer = job.run(model := clients.InMemory(files))
         return checksum([model.written.getbuffer()]) if job.writes else answer
+
+    def answer_of(self, job, returned):
+        """What a run returned or, if its job was to write a file, what it left in the store."""
+        if not job.writes:
+            return returned
+        content = (written := self.site.direct / job.writes).read_bytes()
+        written.unlink()
+        return checksum([content])
 
     def _run(self, workload, client, job, expected):
         site = self.site
@@ -95,10 +103,7 @@ class Race:
                 trial, *arguments, env=site.env, timeout=limit and limit + START_SECONDS
             )
             result = Result(workload, client, seconds, stopped, *site.traffic(), peak)
-            if job.writes:
-                answer = checksum([(written := site.direct / job.writes).read_bytes()])
-                written.unlink()
-            if not stopped and answer != expected:
+            if not stopped and self.answer_of(job, answer) != expected:
                 raise RunFailed("the answer is wrong")
         except (RunFailed, OSError, subprocess.TimeoutExpired) as error:
             print(f"{client} failed at {workload}: {error}", file=sys.stderr)

@@ -52,8 +52,8 @@ def summary(results):
     ratios = {}
     for group in by_workload(results):
         times = {result.client: result.seconds for result in group if result.seconds}
-        if any(result.client == "modfs" and result.stopped for result in group):
-            return f"No overall figure: modfs did not finish `{group[0].workload}` in time."
+        if any(one.client == "modfs" and (one.stopped or not one.seconds) for one in group):
+            return f"No overall figure: modfs did not finish `{group[0].workload}`."
         if (ours := times.pop("modfs", None)) and times:
             ratios[group[0].workload] = min(times.values()) / ours
     if not ratios:

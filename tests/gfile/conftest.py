@@ -1,0 +1,1 @@
+from tests.support.roots import root  # noqa: F401
