@@ -247,11 +247,12 @@ class GcsStub(Stub):
         pinned = {"ifGenerationMatch": call.query.get("ifSourceGenerationMatch")}
         resource, data = self._find(source_bucket, source, pinned)
         done = int(call.query.get("rewriteToken", 0)) + self.rewrite_step
+        progress = {"totalBytesRewritten": str(min(done, len(data))), "objectSize": str(len(data))}
         if done < len(data):
-            return _json({"done": False, "rewriteToken": str(done)})
+            return _json(progress | {"done": False, "rewriteToken": str(done)})
         settings = (json.loads(call.body or "{}") or resource) | {"name": name}
         stored = self.store(bucket, settings, data, call.query, resource.get("md5Hash"))
-        return _json({"done": True, "resource": stored})
+        return _json(progress | {"done": True, "resource": stored})
 
 
 def _match(wanted, generation):

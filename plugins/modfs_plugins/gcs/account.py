@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -98,19 +99,29 @@ class Account:
 
 
 def _load(given: Any) -> tuple[Any, str | None]:
-    import google.auth
-    from google.auth.credentials import with_scopes_if_required
-
-    library: Any = google.auth
-    found: tuple[Any, str | None]
+    # google-auth is only partly typed, which import_module keeps out of the type check.
     if given is None:
-        found = library.default(SCOPES)
-    elif isinstance(given, str | os.PathLike | Mapping):
-        found = library.load_credentials_from_dict(_key_of(given), SCOPES)
-    else:
-        scoped: Any = with_scopes_if_required
-        found = scoped(given, SCOPES), getattr(given, "project_id", None)
-    return found
+        credentials, project = import_module("google.auth").default(SCOPES)
+        return credentials, project
+    if isinstance(given, str | os.PathLike | Mapping):
+        given = _from_key(_key_of(given))
+    scoped = import_module("google.auth.credentials").with_scopes_if_required(given, SCOPES)
+    return scoped, getattr(given, "project_id", None)
+
+
+def _from_key(key: Any) -> Any:
+    # Other kinds name URLs to call and programs to run, so they must come as an object.
+    match key:
+        case {"type": "service_account"}:
+            module = import_module("google.oauth2.service_account")
+            return module.Credentials.from_service_account_info(key)
+        case {"type": "authorized_user"}:
+            module = import_module("google.oauth2.credentials")
+            return module.Credentials.from_authorized_user_info(key)
+    raise ValueError(
+        "credentials takes the key of a service account or a user; give any other kind as a"
+        " google-auth object, or in GOOGLE_APPLICATION_CREDENTIALS"
+    )
 
 
 def _key_of(given: "str | os.PathLike[str] | Mapping[str, Any]") -> Any:

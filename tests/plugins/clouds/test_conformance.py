@@ -1,0 +1,41 @@
+"""Each deviation is an emulator's, and the same case passes on the stub beside it."""
+
+import pytest
+
+from modfs_conformance import Suite, Target
+from tests.support.azure_stub import AzureStub
+from tests.support.gcs import GcsServer
+from tests.support.gcs_stub import GcsStub
+
+
+class TestGcsStub(Suite):
+    @pytest.fixture(scope="class")
+    @classmethod
+    def target(cls):
+        with GcsStub() as stub:
+            server = GcsServer(stub.url)
+            yield Target(f"gs://{server.new_bucket()}/dir", options={"gs": server.options})
+
+
+class TestGcsEmulator(Suite):
+    @pytest.fixture(scope="class")
+    @classmethod
+    def target(cls, gcs_emulator):
+        bucket = gcs_emulator.new_bucket(softDeletePolicy={"retentionDurationSeconds": "0"})
+        return Target(f"gs://{bucket}/dir", options={"gs": gcs_emulator.options})
+
+
+class TestAzurite(Suite):
+    @pytest.fixture(scope="class")
+    @classmethod
+    def target(cls, azurite):
+        return Target(f"az://{azurite.new_container()}/dir", options={"az": azurite.options})
+
+
+class TestAzureStub(Suite):
+    @pytest.fixture(scope="class")
+    @classmethod
+    def target(cls):
+        with AzureStub() as stub:
+            options = {"endpoint_url": stub.endpoint, "account_key": "ZHVtbXk="}
+            yield Target("az://container/dir", options={"az": options})
