@@ -7,7 +7,7 @@ from typing import NamedTuple
 SMALL_REQUEST = 256 << 10
 # Object stores give 25 to 95 MB/s a connection and scale with more. A connection that is slower
 # points to the link itself, which more connections will not widen.
-STORE_LIMITED_RATE = 30e6
+STORE_LIMITED_RATE = 20e6
 # What parallel requests are hoped to reach on a fast link until they show otherwise: 10 Gbit/s.
 HOPED_BANDWIDTH = 1.25e9
 # Assumed until something is measured: a modest home or office line.
@@ -32,7 +32,7 @@ class Outlook(NamedTuple):
 
     @property
     def fast(self) -> bool:
-        return self.bandwidth >= 8 * STORE_LIMITED_RATE
+        return self.bandwidth >= 12 * STORE_LIMITED_RATE
 
 
 class Span(NamedTuple):
@@ -95,7 +95,7 @@ class Link:
     def patience(self, size: int, sharers: int) -> float:
         """Seconds after which a request for `size` bytes, one of `sharers`, is a straggler."""
         latency, proven, _, _ = self.outlook
-        rate = min((proven or CAUTIOUS_BANDWIDTH / 2) / max(1, sharers), 2 * STORE_LIMITED_RATE)
+        rate = min((proven or CAUTIOUS_BANDWIDTH / 2) / max(1, sharers), 3 * STORE_LIMITED_RATE)
         return 0.01 + 1.5 * ((latency or 1.0) + size / rate)
 
     def may_ask_again(self) -> bool:

@@ -3,6 +3,7 @@
 import _thread
 import queue
 import resource
+import sys
 import threading
 import time
 from collections import deque
@@ -120,12 +121,16 @@ class _Pool:
         self._threads = 0
 
     def submit(self, job: Callable[[], None], guess: bool) -> None:
+        if sys.is_finalizing():  # whoever waits for the job will run it
+            return
         limit = MAX_THREADS * 3 // 4 if guess else MAX_THREADS
         with self._lock:
             if self._threads - len(self._idle) >= limit or not self.force(job):
                 (self._guesses if guess else self._demands).append(job)
 
     def force(self, job: Callable[[], None]) -> bool:
+        if sys.is_finalizing():  # no other thread will run again
+            return False
         with self._lock:
             if self._idle:
                 self._idle.pop().put(job)

@@ -6,6 +6,7 @@ A poor guess only wastes requests: any cut gives the same listing.
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from string import ascii_lowercase, ascii_uppercase, digits
 
@@ -21,21 +22,20 @@ class KeySpace:
         self._alphabets: list[list[str]] = []
 
     def learn(self, keys: Sequence[str]) -> None:
-        """Takes in a sorted page of keys."""
+        """Takes in a sorted sample of one page."""
         pairs = enumerate(zip_longest(keys[0], keys[-1]))
         shared = next((at for at, (first, last) in pairs if first != last), 0)
         start, stop = len(self._prefix), shared + PRECISION
-        # An odd step does not fall in with the round numbers that names repeat by.
-        sample = [*keys[:: len(keys) // SAMPLES_A_PAGE | 1], keys[-1]]
-        for position, column in enumerate(zip_longest(*(key[start:stop] for key in sample))):
+        for position, column in enumerate(zip_longest(*(key[start:stop] for key in keys))):
             if position == len(self._seen):
                 self._seen.append(set())
             self._seen[position].update(filter(None, column))
-        self._alphabets = []
 
     def cuts(self, first: str, last: str, until: str | None, pages: float, most: int) -> list[str]:
         """Keys between `last` and `until`, `pages` apart if a page spans `first` to `last`."""
-        self._alphabets = self._alphabets or self._guess_alphabets()
+        if most < 1:
+            return []
+        self._alphabets = self._guess_alphabets()
         position = self._number(last)
         step = int((position - self._number(first)) * pages)
         end = self._number(until) - step // 2 if until else self._number("\U0010ffff" * 1024, 0)
@@ -61,7 +61,7 @@ class KeySpace:
                 for family in (digits, ascii_lowercase, ascii_uppercase):
                     if not own.isdisjoint(family):
                         own.update(family)
-        return [sorted(alphabet) for alphabet in alphabets]
+        return [_filled(sorted(alphabet)) for alphabet in alphabets]
 
     def _number(self, key: str, start: int | None = None) -> int:
         characters = iter(key[len(self._prefix) if start is None else start :])
@@ -77,3 +77,18 @@ class KeySpace:
             number, digit = divmod(number, len(alphabet))
             characters.append(alphabet[digit])
         return self._prefix + "".join(reversed(characters))
+
+
+def _filled(alphabet: list[str]) -> list[str]:
+    """Of a large script, such as Chinese, a sample shows the range but few of the characters."""
+    wide = [character for character in alphabet if "\x7f" < character < "\ud800"]
+    if len(wide) < SAMPLES_A_PAGE // 2:
+        return alphabet
+    first, last = alphabet.index(wide[0]), alphabet.index(wide[-1])
+    span = _characters(max(0x80, ord(wide[0]) & ~0xFF), ord(wide[-1]) | 0xFF)
+    return alphabet[:first] + span + alphabet[last + 1 :]
+
+
+@lru_cache(4)
+def _characters(first: int, last: int) -> list[str]:
+    return list(map(chr, range(first, last + 1)))

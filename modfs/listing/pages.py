@@ -4,12 +4,13 @@ import errno
 import queue
 import time
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from modfs import forks
 from modfs.backend import Info, Page, Query
-from modfs.listing.keyspace import KeySpace
+from modfs.listing.keyspace import SAMPLES_A_PAGE, KeySpace
 from modfs.store import Location
 from modfs.workers import Task
 
@@ -78,7 +79,8 @@ class _ParallelListing:
     def __init__(self, where: Location, query: Query) -> None:
         self._where, self._query = where, query
         self._pieces = [_Piece(where, query)]
-        self._space = KeySpace(query.prefix)
+        # Keys of different depth seldom follow one pattern.
+        self._spaces: dict[int, KeySpace] = defaultdict(lambda: KeySpace(query.prefix))
         self._answered: queue.SimpleQueue[_Piece] = queue.SimpleQueue()
         self._generation = forks.generation
         self._requests = self._keys = 0
@@ -149,17 +151,26 @@ class _ParallelListing:
         self._page_size = max(self._page_size, len(page.entries))
         if entries:
             piece.pages.append(entries)
-        if len(entries) > 1 and (piece.query or len(self._pieces) > 1):
-            self._space.learn([info.path for info in entries])
-            if piece.query:
-                self._cut(piece, entries[0].path, self._page_size / len(entries))
+        if len(entries) > 1 and piece.query:
+            self._cut(piece, entries)
 
-    def _cut(self, piece: _Piece, first: str, scale: float) -> None:
+    def _cut(self, piece: _Piece, page: Sequence[Info]) -> None:
+        depth = piece.last.count("/")
+        # An odd step does not fall in with the round numbers that names repeat by.
+        step = len(page) // SAMPLES_A_PAGE | 1
+        sample = [info.path for info in page[(len(page) - 1) % step :: step]]
+        alike = [key for key in sample if key.count("/") == depth]
+        if len(alike) < 2:
+            return
+        space = self._spaces[depth]
+        space.learn(alike)
+        pages_spanned = sum(key >= alike[0] for key in sample) / len(sample)
+        pages_spanned *= len(page) / self._page_size
         # One request after another would take at least this many, and each open piece needs one.
         serial = self._keys // self._page_size + 1
         unread = sum(other.query is not None for other in self._pieces)
         spare = min(2 * serial - self._requests - unread, MAX_REQUESTS + 8 - unread)
-        cuts = self._space.cuts(first, piece.last, piece.until, PAGES_A_PIECE * scale, spare)
+        cuts = space.cuts(alike[0], piece.last, piece.until, PAGES_A_PIECE / pages_spanned, spare)
         if cuts:
             at = self._pieces.index(piece) + 1
             self._pieces[at:at] = [

@@ -58,6 +58,8 @@ def read_many(
             item, first = pending.popleft()
             if first and not first.done and isinstance(item, Location):
                 _await_head(item.store, first, pending)
+            if typical > MIN_REQUEST:
+                _fetch_rests(pending)
             try:
                 if isinstance(item, OSError):
                     raise item
@@ -74,6 +76,21 @@ def read_many(
         for _, first in pending:
             if first:
                 first.cancel()
+
+
+def _fetch_rests(pending: Iterable[_Pending]) -> None:
+    """Starts on the next files that were too large for their first request."""
+    ahead = 0
+    for _, first in pending:
+        if not (first and first.done) or first.error:
+            return
+        if isinstance(opened := first.result(), Opened) and opened.head:
+            source = opened.source
+            room = min(READ_AHEAD_BYTES, source.cache.budget // 4) - ahead
+            if opened.head[-1].stop < min(room, source.file.size):
+                source.fetch(opened.head[-1].stop, room, MAX_REQUEST, guess=True)
+            if (ahead := ahead + source.file.size) >= READ_AHEAD_BYTES:
+                return
 
 
 def _await_head(store: Store, first: Task[Any], pending: Iterable[_Pending]) -> None:

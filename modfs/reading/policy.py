@@ -90,7 +90,7 @@ class ReadAhead:
         self.run = run
 
     def likely_end(self) -> int:
-        """Where the current run will end if it is like the last two, as an archive's members are."""
+        """Where this run will end if it is like the last two, as an archive's members are."""
         earlier = [run.end - run.start for run in self._jumps if run is not self.run][-2:]
         return self.run.start + min(PROBE, *earlier) if len(earlier) == 2 else 0
 
@@ -129,7 +129,8 @@ class ReadAhead:
         window = min(window, run.ceiling)
         first = stop if missed else max(stop, run.frontier)
         last = min(self.size, stop + window)
-        request_size = request_size_for(last - stop)
+        # Where other files keep the link busy, a few large requests do as well as many small.
+        request_size = request_size_for((last - stop) * min(now.competitors, 8))
         if last < self.size and window >= 2 * request_size:
             last -= (last - first) % request_size
         if last <= first:
@@ -192,8 +193,8 @@ class ReadAhead:
             amount = (limit - now.in_flight) // request_size * request_size
             self.buying = True
         elif self._misses > 2 and not link.fast and self._lost * HOPED_BANDWIDTH >= 0.4 * cost:
-            # A link may be wider than it has shown. Finding out may add a twelfth to the time lost.
-            allowance = max(PROBE, int(self._lost * link.proven / 12))
+            # A link may be wider than it has shown. Finding out may add an eighth to the time lost.
+            allowance = max(PROBE, int(self._lost * link.proven / 8))
             amount, request_size = allowance - self._probed, PROBE
             if amount < max(PROBE, self._probed):
                 return []
