@@ -1,14 +1,13 @@
 """Keeps every test on loopback, and offers the S3 servers."""
 
-import ipaddress
 import os
-import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import modfs
-from tests.support import servers
+from tests.support import loopback, servers  # noqa: F401
+from tests.support.roots import root  # noqa: F401
 
 for name in list(os.environ):
     if name.startswith(("AWS_", "MODFS_", "AZURE_", "GOOGLE_")) or name.lower().endswith("_proxy"):
@@ -31,27 +30,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-def is_loopback(host):
-    try:
-        return host in (None, "", "localhost") or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
-def refuse_other_hosts(event, arguments):
-    if event == "socket.getaddrinfo":
-        host = arguments[0]
-    elif event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
-        host = arguments[1][0]
-    else:
-        return
-    if not is_loopback(host.decode() if isinstance(host, bytes) else host):
-        raise RuntimeError(f"tests may reach only loopback, not {host!r}")
-
-
-sys.addaudithook(refuse_other_hosts)
 
 
 @pytest.fixture(scope="session")

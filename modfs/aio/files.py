@@ -80,17 +80,18 @@ class File(Generic[AnyStr]):
 
     async def read(self, size: int | None = -1, /) -> AnyStr:
         size = -1 if size is None else size
-        data: AnyStr
         if size > 0 and not self._busy and self._held_from is not None:
             start = self._held.tell()
-            if len(data := self._held.read(size)) == size:
+            data: AnyStr = self._held.read(size)
+            if len(data) == size:
                 return data
             self._held.seek(start)
         return await self._in_turn(self._read, size)
 
     async def readline(self, size: int = -1, /) -> AnyStr:
         if size < 0:
-            return await anext(self, self._held.read(0))
+            empty: AnyStr = self._held.read(0)
+            return await anext(self, empty)
         return await self._settled(self._file.readline, size)
 
     async def readlines(self, hint: int = -1, /) -> list[AnyStr]:

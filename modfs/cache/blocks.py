@@ -100,6 +100,8 @@ class BlockCache:
             for piece in list(file.survey(start, stop)):
                 if isinstance(piece, Extent):
                     covering.append(piece)
+                    if not guess:
+                        self._arrived.get(piece)  # now recently used
                     continue
                 for first in range(*piece, request_size):
                     last = min(first + request_size, piece[1])

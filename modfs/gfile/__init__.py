@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from modfs import urls
 from modfs.errors import os_error
@@ -95,7 +95,7 @@ def _links_to_follow(parent: str, directories: list[str]) -> Iterator[str]:
 def glob(pattern: UrlLike | Iterable[UrlLike]) -> list[str]:
     """The matches of one pattern, or of each of several in turn."""
     if isinstance(pattern, str | bytes) or not isinstance(pattern, Iterable):
-        pattern = [cast(UrlLike, pattern)]
+        pattern = [pattern]
     return [url for one in pattern for url in _fs.glob(_python_pattern(urls.as_text(one)))]
 
 

@@ -91,6 +91,9 @@ def _deep(step: Sequence[str], goes_on: bool, directory: Location) -> Iterator[s
             if at < end and ((matcher := matchers[at]) is None or matcher(name))
         }
 
+    def ends_with(reached: set[int], name: str) -> bool:
+        return end - 1 in reached and (matchers[-1] is None or bool(matchers[-1](name)))
+
     # The directories that lead to the previous path, each with the segments that it has reached.
     trail = [(directory.path, closed({0}))]
     exists = directory.store.is_tree
@@ -101,17 +104,16 @@ def _deep(step: Sequence[str], goes_on: bool, directory: Location) -> Iterator[s
                 trail.pop()
             while cut := path.find("/", len(trail[-1][0])) + 1:
                 parent, reached = trail[-1]
-                reached = advance(reached, path[len(parent) : cut - 1])
-                by_name = end in reached or (end - 1 in reached and not matchers[-1])
-                trail.append((path[:cut], closed(reached)))
-                if end in trail[-1][1]:
-                    keeps_slash = only_directories or not by_name or cut == len(parent) + 1
-                    yield path[:cut] if keeps_slash else path[: cut - 1]
+                name = path[len(parent) : cut - 1]
+                trail.append((path[:cut], closed(advance(reached, name))))
+                if ends_with(reached, name):
+                    yield path[:cut] if only_directories or not name else path[: cut - 1]
+                # A closing ** that matches nothing leaves the slash before it.
+                if end in closed(advance(reached - {end - 1}, name)):
+                    yield path[:cut]
             parent, reached = trail[-1]
-            if path != parent and not only_directories:
-                last = matchers[-1]
-                if end - 1 in reached and (last is None or last(path[len(parent) :])):
-                    yield path
+            if path != parent and not only_directories and ends_with(reached, path[len(parent) :]):
+                yield path
     if exists and end in trail[0][1]:
         yield directory.path
 

@@ -57,7 +57,7 @@ class Path(PurePath):
     def open(self, mode: "OpenBinaryMode", *args: Any, **options: Any) -> BinaryIO: ...
     @overload
     def open(self, mode: str, *args: Any, **options: Any) -> IO[Any]: ...
-    def open(  # type: ignore[misc]
+    def open(
         self,
         mode: str = "r",
         buffering: int = -1,

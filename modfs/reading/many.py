@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeAlias
 from modfs import forks
 from modfs.cache import Extent
 from modfs.reading import stragglers
-from modfs.reading.fetch import MAX_REQUEST, MIN_REQUEST, Pinned
+from modfs.reading.fetch import MAX_REQUEST, MIN_REQUEST
 from modfs.reading.opened import Opened, first_request, open_blocks, read_whole
 from modfs.reading.policy import MAX_SKIP
 from modfs.reading.raw import Reader
@@ -123,7 +123,7 @@ def read_ranges(where: Location, ranges: Iterable[Range]) -> list[bytes]:
     found = [b""] * len(spans)
     try:
         for batch in _batches(spans):
-            extents = _fetch_merged(source, [spans[index] for index in batch])
+            extents = _fetch_merged(opened, [spans[index] for index in batch])
             starts = [extent.start for extent in extents]
             for index in batch:
                 start, stop = spans[index]
@@ -155,9 +155,10 @@ def _batches(spans: list[tuple[int, int]]) -> Iterator[list[int]]:
         yield batch
 
 
-def _fetch_merged(source: Pinned, spans: list[tuple[int, int]]) -> list[Extent]:
+def _fetch_merged(opened: Opened, spans: list[tuple[int, int]]) -> list[Extent]:
     """Extents that cover sorted `spans`, in order and without overlap."""
-    gap = MAX_SKIP if source.where.store.settings.readahead else 0
+    source, store = opened.source, opened.source.where.store
+    gap = MAX_SKIP if store.settings.readahead else 0
     merged: list[list[int]] = []
     for start, stop in spans:
         if merged and start <= source.cache.round_up(merged[-1][1]) + gap:
@@ -168,7 +169,12 @@ def _fetch_merged(source: Pinned, spans: list[tuple[int, int]]) -> list[Extent]:
     for start, stop in merged:
         start = max(start, extents[-1].stop) if extents else start
         if start < stop:
-            extents += source.fetch(start, stop)[0]
+            covering, started = source.fetch(start, stop)
+            extents += covering
+            if started:
+                store.stats.misses += 1
+            elif covering[0] not in opened.head:  # which was counted when it was asked for
+                store.stats.hits += 1
     return extents
 
 

@@ -110,7 +110,8 @@ def test_editing_in_the_middle(root):
 
     async def edit():
         async with aio.open(url, "r+b") as file:
-            assert await file.readinto(head := bytearray(2)) == 2
+            head = bytearray(2)
+            assert await file.readinto(head) == 2
             await file.write(head)
             await file.truncate(6)
 

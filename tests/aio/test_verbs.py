@@ -61,7 +61,7 @@ def test_a_walk_can_be_pruned(root):
     async def walk():
         visited = []
         async for url, directories, _ in aio.walk(root):
-            visited.append(url.removeprefix(root))
+            visited.append(url.removeprefix(root).rstrip("/"))
             directories[:] = [name for name in directories if name != "a"]
         return visited
 

@@ -99,7 +99,9 @@ def test_a_short_block_in_mid_file_is_an_error(store, monkeypatch):
     url, fs = store.put("a", DATA), cached(store, retry_for=0.01)
     block(fs, url, 5)
     backend = fs.locate(url).store.backend
-    monkeypatch.setattr(backend, "read", lambda *_: modfs.Chunk(b"", len(DATA), "1"))
+    monkeypatch.setattr(
+        backend, "read", lambda *_: modfs.Chunk(b"", len(DATA), store.files["a"][1])
+    )
     with pytest.raises(OSError, match="ended early"):
         block(fs, url, 2)
 

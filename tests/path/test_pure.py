@@ -25,7 +25,11 @@ def facts(path, other, drive=""):
     questions = [
         lambda: (path, path.parts, path.anchor, path.root, path.parent, tuple(path.parents)),
         lambda: (path.name, path.stem, path.suffix, path.suffixes, path.is_absolute()),
-        lambda: (path / other, path.joinpath("z", other), path < path.parent / other),
+        lambda: (
+            path / other,
+            path.joinpath("z", other),
+            path < path.parent.joinpath(other.lstrip("/"), "m"),
+        ),
         lambda: (path.with_name("n.e"), path.with_stem("s"), path.with_suffix(".x")),
         lambda: path.with_suffix("x"),
         lambda: path.with_name("a/b"),

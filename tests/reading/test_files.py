@@ -93,7 +93,7 @@ def test_a_guess_that_fails_surfaces_only_if_its_bytes_are_read():
 def test_a_closed_file_refuses_use():
     url = (store := KeyStore()).put("a", b"abc")
     with store.filesystem().open(url) as file:
-        assert (file.mode, file.name, file.version) == ("r", url, "1")
+        assert (file.mode, file.name, file.version) == ("r", url, store.files["a"][1])
     with pytest.raises(ValueError, match="closed"):
         file.read()
 

@@ -101,7 +101,8 @@ def test_scattered_misses_buy_a_file_that_fits_on_a_fast_link():
     ids=["slow link", "too large", "busy link"],
 )
 def test_buying_holds_back(size, link, competitors):
-    assert play(scattered(20, size), size, link, competitors)[1] < 2 * MIB
+    # What the slow link carries in 15% of the time that the round trips take.
+    assert play(scattered(20, size), size, link, competitors)[1] < 0.15 * 20 * 0.08 * 12e6
 
 
 def test_a_link_that_slows_when_shared_is_not_hoped_to_scale():

@@ -128,7 +128,8 @@ def test_read_many_raises_or_returns_an_error_in_its_place():
         FileNotFoundError,
         bytes,
     ]
-    assert next(results := fs.read_many(urls)) == b"0"
+    results = fs.read_many(urls)
+    assert next(results) == b"0"
     with pytest.raises(FileNotFoundError, match="missing"):
         next(results)
 

@@ -1,9 +1,9 @@
 """A store of keys in memory that records each request, for tests that count them."""
 
 import bisect
-import itertools
 import threading
 import time
+import uuid
 
 import modfs
 from modfs import Chunk, Info, Page, Traits
@@ -18,11 +18,10 @@ class KeyStore:
         # (path, start, stop) of each read that sent bytes, and the paths of those that did not.
         self.reads, self.revalidations, self.scans = [], [], []
         # Called with (path, start, stop) before each read.
-        self.before_read = lambda path, start, stop: None
-        self._versions = itertools.count(1)
+        self.before_read = None
 
     def put(self, path, data):
-        self.files[path], self._sorted = (bytes(data), str(next(self._versions))), None
+        self.files[path], self._sorted = (bytes(data), uuid.uuid4().hex), None
         return f"keys://host/{path}"
 
     def keys(self):
@@ -57,7 +56,8 @@ class KeysBackend(modfs.Backend):
         return Info(path, len(data), 0.0, version)
 
     def read(self, path, start, stop, want):
-        self.store.before_read(path, start, stop)
+        if self.store.before_read:
+            self.store.before_read(path, start, stop)
         if self.store.latency:
             time.sleep(self.store.latency)
         data, version = self._file(path)

@@ -1,1 +1,0 @@
-from tests.support.roots import root  # noqa: F401
