@@ -34,7 +34,7 @@ class BlockCache:
         # A small cache gets small extents, so that one eviction does not empty it.
         self.extent_size = max(1, min(MAX_EXTENT, budget // 16) // block_size) * block_size
         self._order = LRUCache if eviction == "lru" else FIFOCache
-        self._max_age = max_age
+        self.max_age = max_age
         self.after_fork()
         forks.watch(self)
 
@@ -71,7 +71,7 @@ class BlockCache:
 
     def find(self, file: CachedFile, position: int) -> Extent | None:
         """The extent that holds `position`, which now counts as recently used."""
-        if self._max_age:
+        if self.max_age:
             self.expire()
         with self._lock:
             extent = file.at(position)
@@ -178,7 +178,7 @@ class BlockCache:
             with self._lock:
                 while self._added_at:
                     extent, added_at = next(iter(self._added_at.items()))
-                    if self.clock() - added_at <= self._max_age:
+                    if self.clock() - added_at <= self.max_age:
                         break
                     key = extent.file.key
                     self.forget(extent.file)
@@ -234,7 +234,7 @@ class BlockCache:
             self.discard(extent)
             return
         self._arrived[extent] = charge
-        if self._max_age:
+        if self.max_age:
             self._added_at[extent] = self.clock()
             if not self._pruning:
                 self._pruning = True
@@ -243,7 +243,11 @@ class BlockCache:
     def _make_room(self, size: int) -> bool:
         room = self.budget - self._expected_bytes - size
         while self._arrived and self._arrived.currsize > room:
-            self.discard(self._arrived.popitem()[0])
+            extent, charge = self._arrived.popitem()
+            if extent.touched and self._order is LRUCache:
+                extent.touched, self._arrived[extent] = False, charge
+            else:
+                self.discard(extent)
         return room >= 0
 
 

@@ -18,13 +18,15 @@ class Supplier(Protocol):
 class Extent(Latch):
     """Adjacent blocks that come and go together. One that is done without data was given up."""
 
-    __slots__ = ("data", "file", "start", "stop", "supplier")
+    __slots__ = ("data", "file", "start", "stop", "supplier", "touched")
 
     def __init__(self, file: "CachedFile", start: int, stop: int) -> None:
         super().__init__()
         self.file, self.start, self.stop = file, start, stop
         self.data: bytes | None = None
         self.supplier: Supplier | None = None
+        # Read without the cache being told, which counts that as a use when it comes to evict.
+        self.touched = False
 
 
 class CachedFile:

@@ -1,5 +1,6 @@
 """A raw file over the block cache."""
 
+from bisect import bisect_right
 from collections import deque
 from typing import TYPE_CHECKING
 
@@ -14,10 +15,14 @@ if TYPE_CHECKING:
 
 # However small the cache, this much of one large read is fetched at once.
 MIN_DEMAND = 4 << 20
+# After this many hits in a row that called for no guess, the policy need not see each read.
+CALM_HITS = 32
 _NOTHING = memoryview(b"")
 
 
 class CachedReader(RawReader):
+    __slots__ = ("_source", "_store")
+
     def __init__(self, source: Pinned, head: list[Extent]) -> None:
         super().__init__(source.where, source.file.version)
         self._source, self._store = source, source.where.store
@@ -25,6 +30,7 @@ class CachedReader(RawReader):
         self._generation = forks.generation
         self._policy = ReadAhead(self._size)
         self._guesses: list[Fetch] = []
+        self._plain_hits = 0
         # Extents that were fetched for this reader. Held here, they outlive an eviction.
         self._coming = deque(head)
         # The extent being read.
@@ -34,7 +40,30 @@ class CachedReader(RawReader):
     def length(self) -> int:
         return self._size
 
+    def at_hand(self, size: int) -> bytes | None:
+        file = self._source.file
+        # Without the cache's lock: whichever extent is found, its own bounds are checked.
+        try:
+            extent = file.extents[file.starts[bisect_right(file.starts, self.position) - 1]]
+        except LookupError:
+            return None
+        start = self.position - extent.start
+        if self.buffered or start < 0 or size < 1 or extent.data is None:
+            return None
+        data, beyond = extent.data[start : start + size], self.position + size - extent.stop
+        if beyond > 0:
+            following = file.extents.get(extent.stop)
+            if not (following and following.data and beyond <= min(size, len(following.data))):
+                return None
+            data += following.data[:beyond]
+            following.touched = True
+        self.position += size
+        extent.touched = True
+        self._store.stats.hits += 1
+        return data
+
     def readinto(self, buffer: "WriteableBuffer", /) -> int:
+        self.buffered = True
         if type(buffer) is not memoryview or buffer.format != "B" or buffer.ndim != 1:
             buffer = memoryview(buffer).cast("B")
         position, policy = self.position, self._policy
@@ -77,6 +106,8 @@ class CachedReader(RawReader):
         if self._size > cache.budget // 2:
             self._drop_behind(position)
         extent = cache.find(file, position)
+        self._plain_hits = self._plain_hits + 1 if extent and extent.done else 0
+        self.calm = self._plain_hits > CALM_HITS and not cache.max_age
         if extent is not None and file.held == self._size and extent.data is not None:
             self._store.stats.hits += 1
             data = extent.data
@@ -123,7 +154,9 @@ class CachedReader(RawReader):
 
     def _guess(self, guesses: list[Guess]) -> None:
         for guess in guesses:
-            self._guesses += self._source.fetch(*guess, guess=True)[1]
+            if started := self._source.fetch(*guess, guess=True)[1]:
+                self._guesses += started
+                self._plain_hits = 0
 
     def _situation(self) -> Situation:
         cache, file, link = self._source.cache, self._source.file, self._store.link

@@ -33,7 +33,7 @@ class SpooledReader(RawReader):
         return self._download.size
 
     def readinto(self, buffer: "WriteableBuffer", /) -> int:
-        view = memoryview(buffer).cast("B")
+        view, self.buffered = memoryview(buffer).cast("B"), True
         self._fill(self.position + 1)
         data = os.pread(self._spool.fileno(), min(len(view), STEP), self.position)
         view[: len(data)] = data

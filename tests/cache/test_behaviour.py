@@ -242,3 +242,18 @@ def test_counters(store):
         block(fs, url, number)
     stats = fs.stats()
     assert (stats.requests, stats.bytes_fetched, stats.misses, stats.hits) == (2, 32, 2, 2)
+
+
+def test_blocks_that_a_jumping_reader_uses_count_as_recently_used(store):
+    url, fs = store.put("a", DATA), cached(store, 3)
+    for number in (0, 1, 2):
+        block(fs, url, number)
+    with fs.open(url, "rb") as file:
+        for number in [0, 2] * 40 + [1] + [0, 2] * 5:
+            file.seek(16 * number)
+            file.read(8)
+    block(fs, url, 3)
+    store.forget_requests()
+    for number in (0, 2):
+        block(fs, url, number)
+    assert fetched(store) == []

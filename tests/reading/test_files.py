@@ -53,6 +53,24 @@ def test_any_sequence_of_calls_equals_bytesio(size, block_size, cache_size, read
     assert fs.stats().cached_bytes <= cache_size
 
 
+@pytest.mark.parametrize("cache_size", [1 << 30, 290_000])
+def test_a_long_run_of_jumps_equals_bytesio(cache_size):
+    dice, store = random.Random(2), KeyStore()
+    model = io.BytesIO(data := dice.randbytes(300_000))
+    fs = store.filesystem(block_size=1000, cache_size=cache_size)
+    with fs.open(store.put("a", data), "rb") as file:
+        read, seek = file.read, file.seek  # bound early, as a tight loop would
+        for _ in range(20_000):
+            near = max(0, model.tell() + dice.randrange(-3000, 3000))
+            target = dice.choice([near, dice.randrange(301_000)])
+            assert dice.choice([seek, file.seek])(target) == model.seek(target)
+            for name in dice.choices(["read", "readline", "readinto", "early"], [9, 1, 1, 1], k=2):
+                size = dice.choice([0, 10, 1500, 20_000])
+                found = read(size) if name == "early" else apply(file, name, size)
+                assert found == apply(model, name.replace("early", "read"), size)
+            assert file.tell() == model.tell()
+
+
 @given(st.lists(st.tuples(*[st.none() | st.integers(-400_000, 400_000)] * 2), max_size=12))
 def test_read_ranges_equals_slices(ranges):
     data, store = random.Random(1).randbytes(300_000), KeyStore()
