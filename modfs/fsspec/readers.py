@@ -1,0 +1,97 @@
+"""The file that fsspec's users read from."""
+
+import io
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from modfs.reading.raw import BUFFER_SIZE, Reader
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+
+class ReadingFile(io.BufferedReader):
+    """modfs's reader, with the attributes of fsspec's. Like that one, it can be pickled."""
+
+    def __init__(
+        self, fs: Any, path: str, file: Any, blocksize: int, version_id: str | None
+    ) -> None:
+        self.fs, self.path, self.blocksize, self.version_id = fs, path, blocksize, version_id
+        self.version: str | None = file.version
+        self._source = file.detach() if isinstance(file, Reader) else file
+        super().__init__(self._source, BUFFER_SIZE)
+
+    @cached_property
+    def size(self) -> int:
+        position = self._source.tell()
+        size: int = self._source.seek(0, io.SEEK_END)
+        self._source.seek(position)
+        return size
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return {"name": self.path, "size": self.size, "type": "file", "version": self.version}
+
+    def info(self) -> dict[str, Any]:
+        return self.details
+
+    @property
+    def full_name(self) -> str:
+        return str(self.fs.unstrip_protocol(self.path))
+
+    @property
+    def cache(self) -> Any:
+        return self.raw.cache if isinstance(self.raw, _ThroughCache) else None
+
+    @cache.setter
+    def cache(self, cache: Any) -> None:
+        """`blockcache::` sets this to keep the blocks on disk."""
+        position = self.tell()
+        self.detach()
+        super().__init__(_ThroughCache(cache, self._source, position), BUFFER_SIZE)
+
+    def _fetch_range(self, start: int, stop: int) -> bytes:
+        self._source.seek(start)
+        filler = io.BufferedReader(self._source, 1)
+        try:
+            return filler.read(stop - start)
+        finally:
+            filler.detach()
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        position = 0 if self.closed else self.tell()
+        return _reopen, (self.fs, self.path, self.version_id, self.version, position)
+
+
+def _reopen(fs: Any, path: str, version_id: str | None, version: str | None, position: int) -> Any:
+    file = fs.open(path, "rb", version_id=version_id, if_version=version)
+    file.seek(position)
+    return file
+
+
+class _ThroughCache(io.RawIOBase):
+    mode = "rb"
+
+    def __init__(self, cache: Any, source: Any, position: int) -> None:
+        self.cache, self._source, self._position, self.name = cache, source, position, source.name
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        self._position = offset + (0, self._position, self.cache.size)[whence]
+        return self._position
+
+    def readinto(self, buffer: "WriteableBuffer", /) -> int:
+        view = memoryview(buffer)
+        data = self.cache._fetch(self._position, min(self._position + len(view), self.cache.size))
+        view[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        super().close()
+        self._source.close()
