@@ -15,7 +15,7 @@ from modfs.listing.walk import Step, walk
 from modfs.opening import OpenArguments, WriteArguments, check_arguments, open_location
 from modfs.reading.many import Range, read_many, read_ranges
 from modfs.reading.opened import read_whole
-from modfs.settings import Arguments, parse_seconds
+from modfs.settings import Arguments, Settings, parse_seconds
 from modfs.store import Location
 from modfs.stores import Stores
 from modfs.trees.copying import Oversight, copy_file, refuse_same_file
@@ -291,9 +291,20 @@ class FileSystem:
             lambda key: key[0] is where.store and (key[1] == where.path or key[1].startswith(below))
         )
 
+    # For the conformance suite and modfs's own front ends
+
     def locate(self, url: UrlLike) -> Location:
-        """The store and path of `url`. For the conformance suite and modfs's own front ends."""
         return self._stores.locate(url)
+
+    @property
+    def settings(self) -> Settings:
+        return self._stores.settings
+
+    def with_settings(self, **settings: Unpack[Arguments]) -> "FileSystem":
+        """A FileSystem with some other settings, and this one's cache and counters."""
+        sibling = FileSystem.__new__(FileSystem)
+        sibling._stores = self._stores.with_settings(settings)
+        return sibling
 
 
 default = FileSystem.__new__(FileSystem)

@@ -7,7 +7,7 @@ import os
 import weakref
 from dataclasses import fields
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 from cachetools import LRUCache
 
@@ -83,6 +83,12 @@ class Stores:
             raise OSError(errno.ENAMETOOLONG, reason, where.shown[:200] + "...")
         return where
 
+    def with_settings(self, arguments: Arguments) -> "Stores":
+        """Other stores over the same cache and counters."""
+        sibling = Stores(self._arguments() | arguments)
+        sibling.cache, sibling.stats = self.cache, self.stats
+        return sibling
+
     def holds(self, store: object) -> bool:
         return isinstance(store, Store) and store.owner is self
 
@@ -118,11 +124,13 @@ class Stores:
                 merged.update(self.settings.options.get(f"{scheme}://{target}", {}))
         return merged
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _arguments(self) -> Arguments:
         kept = {field.name for field in fields(Settings)}
         kept -= set() if self._own_cache else CACHE_ARGUMENTS
-        arguments = {name: getattr(self.settings, name) for name in sorted(kept)}
-        return _revive, (self._token, os.getpid(), arguments)
+        return cast(Arguments, {name: getattr(self.settings, name) for name in sorted(kept)})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _revive, (self._token, os.getpid(), self._arguments())
 
 
 def _revive(token: bytes, pid: int, arguments: Arguments) -> Stores:
