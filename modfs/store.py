@@ -13,7 +13,6 @@ from modfs import forks, urls
 from modfs.backend import Backend, abilities_of, methods_of
 from modfs.errors import TransientError, located, os_error
 from modfs.link import Link
-from modfs.workers import Latch, Task
 
 if TYPE_CHECKING:
     from modfs.stores import Stores
@@ -23,8 +22,6 @@ log = logging.getLogger("modfs")
 
 # Back-off doubles from the first pause to the longest, and each pause is jittered.
 FIRST_PAUSE, LONGEST_PAUSE = 0.03, 3.0
-# Below this latency a hand-over to a worker costs more than asking again could save.
-REMOTE_LATENCY = 0.004
 # Under throttling, each refusal takes one request off the limit and each other reply adds a tenth.
 # The limit then settles where about one request in ten is refused, and stray refusals cost nothing.
 MIN_CONCURRENCY, FIRST_LIMIT, GAIN = 4, 64, 0.1
@@ -103,27 +100,6 @@ class Store:
         self._throttled_at = time.monotonic()
         limit = self._limit or max(self.active, FIRST_LIMIT)
         self._limit = max(MIN_CONCURRENCY, limit - 1 - GAIN)
-
-    def await_progress(self, goal: Latch, task: Task[Any], size: int, slack: float = 0) -> None:
-        """Waits for `goal`, and repeats `task`, which must be safe to repeat, if it straggles."""
-        task.urge()
-        while not goal.done:
-            allowed = slack + self.link.patience(size, self.active) * (1 + task.repeats)
-            left = (task.active_at or time.monotonic()) + allowed - time.monotonic()
-            if left > 0:
-                # Patience shrinks as other requests end, so it is judged again now and then.
-                goal.wait(min(left, 0.05))
-            elif task.repeats < 2 and self.link.may_ask_again():
-                self.stats.asked_again += 1
-                task.repeat()
-            else:
-                goal.wait(0.25)
-
-    def awaited(self, task: Task[T], size: int = 0, slack: float = 0) -> T:
-        """The result of a read-only `task`, started or not."""
-        if not task.done and self.link.outlook.latency > REMOTE_LATENCY:
-            self.await_progress(task, task, size, slack)
-        return task.result()
 
 
 class Location(NamedTuple):
@@ -239,6 +215,7 @@ class Retry:
             if not error.final:
                 attempts = "1 attempt" if self._attempts == 1 else f"{self._attempts} attempts"
                 error.strerror, error.final = f"{error.strerror} (gave up after {attempts})", True
+                error.args = error.errno, error.strerror  # what a copy or a pickle is made from
             raise error
         delay = min(self.left, _dice.uniform(0.1, 1) * self._pause)
         self._pause = min(2 * self._pause, LONGEST_PAUSE)

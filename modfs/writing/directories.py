@@ -32,14 +32,19 @@ def write_marker(where: Location) -> None:
 
 def makedirs(where: Location, exist_ok: bool = True) -> None:
     missing = [where]
+    # Paths whose parent was there when looked for. Someone else may have only just made it.
+    retried: set[str] = set()
     while missing:
         try:
             mkdir(missing[-1])
         except FileNotFoundError:
             parent = _parent(missing[-1])
-            if not where.store.is_tree or not parent or stat_or_none(parent):
+            if not where.store.is_tree or not parent or missing[-1].path in retried:
                 raise
-            missing.append(parent)
+            if stat_or_none(parent):
+                retried.add(missing[-1].path)
+            else:
+                missing.append(parent)
             continue
         except FileExistsError:
             found = stat_or_none(missing[-1].as_directory())

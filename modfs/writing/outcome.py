@@ -1,8 +1,10 @@
 """Publishes a write at most once, even when replies get lost."""
 
+import errno
 import time
 from collections import deque
 from collections.abc import Callable
+from contextvars import ContextVar
 
 from modfs.backend import Info, WriteOptions
 from modfs.errors import FileChangedError, OutcomeUnknownError, TransientError, located
@@ -12,11 +14,21 @@ from modfs.workers import Task
 
 # Stores round times to seconds, and their clocks differ a little from ours.
 CLOCK_MARGIN = 2.0
+# The furthest that our clock can be from that of a store which accepts our signatures.
+WORST_SKEW = 15 * 60.0
 # How long a write whose patience has run out still waits to learn what became of it.
 LAST_LOOK = 2.0
 
 # The ids of this process's latest writes and when each ended, which is more exact than an mtime.
 _recent: deque[tuple[str, float]] = deque(maxlen=8192)
+
+# Lets whoever handed a write to this thread call it off, until it is sent.
+called_off: ContextVar[Callable[[], bool]] = ContextVar("called_off", default=lambda: False)
+
+
+def check_wanted(where: Location) -> None:
+    if called_off.get()():
+        raise where.error(errno.ECANCELED)
 
 
 def publish(
@@ -39,6 +51,7 @@ def publish(
 class _Publication:
     def __init__(self, where: Location, options: WriteOptions, once: bool, lengthy: bool) -> None:
         self._where, self._options, self._lengthy = where, options, lengthy
+        self._once = once
         self._guarded = once or options.must_not_exist or options.if_version is not None
         self._retry = Retry(where)
         self._began, self._began_at = time.monotonic(), time.time()
@@ -47,6 +60,7 @@ class _Publication:
 
     def run(self, send: Callable[[], str | None]) -> str | None:
         while True:
+            check_wanted(self._where)
             try:
                 return self._where.attempt(send)
             except TransientError as error:
@@ -68,10 +82,12 @@ class _Publication:
             current = self._look()
             if self._is_ours(current):
                 return current
-            untouched = current is None or self._predates(current)
-            if error.answered and (untouched or not self._guarded):
+            untouched = current is None or self._predates(current, CLOCK_MARGIN)
+            expected = current is not None and current.version == self._options.if_version
+            if error.answered and (untouched or expected or not self._guarded):
                 self._doubt = earlier  # the store says that it failed, and nothing says otherwise
-            if self._doubt and not (untouched or self._guarded):
+            # A condition is no guard: where versions are digests, a later write can bring one back.
+            if self._doubt and not (untouched or self._once):
                 raise self._unknown() from error
         try:
             retry.back_off(error)
@@ -87,7 +103,8 @@ class _Publication:
             current = self._look()
             if current and self._is_ours(current):
                 return current
-            if not (current and self._predates(current)):
+            # The caller will take a refusal as leave to make the change again, so it must be sure.
+            if not (current and self._predates(current, WORST_SKEW)):
                 raise self._unknown() from error
         if self._options.if_version is not None and isinstance(error, FileNotFoundError):
             raise located(FileChangedError("The file is gone"), self._where.shown) from error
@@ -115,9 +132,9 @@ class _Publication:
     def _is_ours(self, current: Info | None) -> bool:
         return bool(current and current.write_id and current.write_id == self._options.write_id)
 
-    def _predates(self, current: Info) -> bool:
+    def _predates(self, current: Info, margin: float) -> bool:
         """Whether what is stored was there before the write began, which then has not landed."""
-        if current.mtime is not None and current.mtime < self._began_at - CLOCK_MARGIN:
+        if current.mtime is not None and current.mtime < self._began_at - margin:
             return True
         return dict(_recent.copy()).get(current.write_id or "", self._began) < self._began
 

@@ -12,7 +12,7 @@ from modfs.store import Location, Retry
 from modfs.workers import Latch, Task
 from modfs.writing import unfinished
 from modfs.writing.budget import Buffer, budget
-from modfs.writing.outcome import publish
+from modfs.writing.outcome import check_wanted, publish
 
 log = logging.getLogger("modfs")
 
@@ -61,6 +61,7 @@ class Parts:
 
     def check_room(self, count: int = 1) -> None:
         """Raises unless `count` more parts can be added."""
+        check_wanted(self._where)
         if self._failure:
             raise self._failure
         limit = self._where.store.backend.traits.max_parts

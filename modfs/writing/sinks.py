@@ -12,6 +12,7 @@ from typing import IO, TypeVar
 from modfs.backend import Sink, WriteOptions
 from modfs.compression import Compressor
 from modfs.store import Location
+from modfs.writing.outcome import check_wanted
 from modfs.writing.parts import PART_SIZE, Parts, PartSink, part_size, write_whole
 
 log = logging.getLogger("modfs")
@@ -101,6 +102,7 @@ class _StreamSink:
         self._where.attempt(self._sink.write, data)
 
     def commit(self) -> str | None:
+        check_wanted(self._where)
         try:
             return self._where.attempt(self._sink.commit)
         finally:
