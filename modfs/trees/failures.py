@@ -1,12 +1,13 @@
 """Goes on past the files that fail, and names them all at the end."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from modfs.errors import OutcomeUnknownError, TransientError, partial_failure
+from modfs.errors import is_outage, partial_failure
 from modfs.store import Location
 from modfs.workers import Task
 
-# Retries have run out for this many files: the store is down, and the rest would only wait too.
+# Retries have run out for this many requests: the store is down, and the rest would only wait too.
 OUTAGE = 3
 
 
@@ -20,8 +21,12 @@ class Failures:
         return bool(self._found)
 
     def add(self, where: Location, error: OSError) -> None:
-        self._found.append((where.shown, error))
-        self._exhausted += isinstance(error, TransientError | OutcomeUnknownError)
+        self.add_all([where], error)
+
+    def add_all(self, files: Iterable[Location], error: OSError) -> None:
+        """For one request that failed for several files."""
+        self._found += ((where.shown, error) for where in files)
+        self._exhausted += is_outage(error)
         if self._exhausted >= OUTAGE:
             self._action += " everything, and stopped at"
             self.raise_any()

@@ -1,8 +1,11 @@
 """Removes many files, or a whole tree."""
 
 import errno
+import io
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from modfs.backend import Info
@@ -19,38 +22,58 @@ PARALLEL_BATCHES = 8
 
 def remove_files(top: Location, paths: Iterable[str], failures: Failures) -> None:
     """Removes paths of `top`'s store. One that is missing is no failure."""
-    store = top.store
+    markers: defaultdict[int, list[str]] = defaultdict(list)
 
-    def delete_many(batch: list[str]) -> Mapping[str, OSError]:
-        errors = store.backend.delete_many(batch)
+    def files() -> Iterator[str]:
+        for path in paths:
+            if path[-1] == "/":
+                markers[path.count("/")].append(path)
+            else:
+                yield path
+
+    batched = "delete_many" in top.store.has
+    _remove(top, files(), failures, batched)
+    # Behind some stores' markers are real directories, which must be empty first.
+    for depth in sorted(markers, reverse=True):
+        _remove(top, markers[depth], failures, batched)
+
+
+def _remove(top: Location, paths: Iterable[str], failures: Failures, batched: bool) -> None:
+    store = top.store
+    if batched:
+        remove, size, width = _together, store.backend.traits.max_deletes, PARALLEL_BATCHES
+    elif store.native:
+        remove, size, width = _one_by_one, 256, 4
+    else:
+        remove, size, width = _one_by_one, 1, PARALLEL_DELETES
+    remaining = iter(paths)
+    batches = iter(lambda: list(islice(remaining, size)), [])
+    for batch, task in as_completed(partial(remove, top), batches, width):
+        if batched and isinstance(task.error, io.UnsupportedOperation):
+            _remove(top, batch, failures, batched=False)
+        elif isinstance(task.error, OSError):
+            failures.add_all([top.at(path) for path in batch], task.error)
+        else:
+            for path, error in task.result().items():
+                failures.add(top.at(path), located(error, top.at(path).shown))
+
+
+def _together(top: Location, paths: list[str]) -> Mapping[str, OSError]:
+    def delete_many() -> Mapping[str, OSError]:
+        errors = top.store.backend.delete_many(paths)
         for error in errors.values():
             if isinstance(error, TransientError):
                 raise error
         return errors
 
-    def remove(batch: list[str]) -> Mapping[str, OSError]:
-        if "delete_many" not in store.has:
-            return _one_by_one(top, batch)
-        try:
-            return top.call(delete_many, batch)
-        finally:
-            for path in batch:
-                top.at(path).changed()
-
-    if "delete_many" in store.has:
-        size, width = store.backend.traits.max_deletes, PARALLEL_BATCHES
-    else:
-        size, width = (256, 4) if store.native else (1, PARALLEL_DELETES)
-    remaining = iter(paths)
-    for batch, task in as_completed(remove, iter(lambda: list(islice(remaining, size)), []), width):
-        errors = (
-            dict.fromkeys(batch, task.error) if isinstance(task.error, OSError) else task.result()
-        )
-        for path, error in errors.items():
-            failures.add(top.at(path), located(error, top.at(path).shown))
+    try:
+        return top.call(delete_many)
+    finally:
+        for path in paths:
+            top.at(path).changed()
 
 
-def _one_by_one(top: Location, paths: list[str]) -> dict[str, OSError]:
+def _one_by_one(top: Location, paths: list[str]) -> Mapping[str, OSError]:
     errors = {}
     for path in paths:
         try:
