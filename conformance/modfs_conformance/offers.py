@@ -3,9 +3,8 @@
 import errno
 import io
 from collections.abc import Callable, Iterable
-from functools import partial
 
-from modfs import Query, Source, Want
+from modfs import Query, Upload, Want
 from modfs_conformance.catalogue import Check
 from modfs_conformance.checks import expect, raises
 from modfs_conformance.site import DATA, Site, drain
@@ -49,7 +48,26 @@ def _unordered(s: Site) -> None:
 
 def _copy(s: Site, path: str) -> object:
     s.file()
-    return s.backend.copy(Source(s.backend, s.backend.stat(path)), path + "2", s.write_options())
+    return s.backend.copy(s.source(), path + "2", s.write_options())
+
+
+def _bypasses_the_cache(s: Site) -> None:
+    url = s.file()
+    with s.watching("read") as reads:
+        expect((s.fs.read_bytes(url), reads), (DATA, []))
+
+
+def _streams_a_conditional_copy(s: Site) -> None:
+    source, target = s.file(), s.file("target", b"old")
+    with s.raises(errno.EEXIST):
+        s.fs.copy(source, target, overwrite=False)
+    expect(s.stored("target"), b"old")
+
+
+def _streams_a_large_copy(s: Site) -> None:
+    with s.limits(max_copy_size=1):
+        s.fs.copy(s.file(), s.url("target"))
+    expect(s.stored("target"), DATA)
 
 
 _scan = _method(lambda s, path: s.backend.scan(Query(path)))
@@ -67,6 +85,10 @@ REFUSALS: dict[str, Check] = {
     "presign": _call(lambda s, url: s.fs.presign(url)),
     "versions": _no_versions,
     "ordered": _unordered,
+    "block_cache": _bypasses_the_cache,
+    "conditional_copy": _streams_a_conditional_copy,
+    "Upload.copy_part": _streams_a_large_copy,
+    "Backend.mmap": _method(lambda s, path: s.backend.mmap(path)),
     "Backend.scan": _scan,
     "Backend.scandir": _scandir,
     "Backend.write": _method(
@@ -82,14 +104,45 @@ REFUSALS: dict[str, Check] = {
 
 
 def first_lacking(s: Site, needs: Iterable[str]) -> str | None:
-    return next(filter(partial(_lacks, s), needs), None)
+    return next((need for need in needs if not _offers(s, need)), None)
 
 
-def _lacks(s: Site, need: str) -> bool:
+def _offers(s: Site, need: str) -> bool:
     if need.startswith("Backend."):
-        return need.removeprefix("Backend.") not in s.methods
-    if need == "ordered":
-        return not s.traits.ordered
-    if need == "versions":  # nothing declares them, but compare-and-swap cannot do without
-        return "compare_and_swap" not in s.abilities and s.fs.stat(s.file()).version is None
-    return need not in s.abilities
+        return need.removeprefix("Backend.") in s.methods
+    return _PROBES[need](s) if need in _PROBES else need in s.abilities
+
+
+def _has_versions(s: Site) -> bool:
+    # Nothing declares them, but compare-and-swap cannot do without.
+    return "compare_and_swap" in s.abilities or s.fs.stat(s.file()).version is not None
+
+
+def _copies_on_condition(s: Site) -> bool:
+    """`copy` may decline a condition that its store would ignore. The core then streams."""
+    s.file("probe")
+    options = s.write_options(must_not_exist=s.traits.exclusive_create)
+    try:
+        s.backend.copy(s.source("probe"), s.path("probed"), options)
+    except io.UnsupportedOperation:
+        return False
+    finally:
+        s.backend.delete(s.path("probe"), None)
+    s.backend.delete(s.path("probed"), None)
+    return True
+
+
+def _copies_parts(s: Site) -> bool:
+    upload = s.backend.upload(s.path("probe"), s.write_options())
+    upload.abort()
+    return getattr(type(upload), "copy_part", Upload.copy_part) is not Upload.copy_part
+
+
+# The needs that are neither an ability nor a method of the backend.
+_PROBES: dict[str, Callable[[Site], bool]] = {
+    "versions": _has_versions,
+    "ordered": lambda s: s.traits.ordered,
+    "block_cache": lambda s: "open_native" not in s.methods,
+    "conditional_copy": _copies_on_condition,
+    "Upload.copy_part": _copies_parts,
+}

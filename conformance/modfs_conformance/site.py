@@ -1,18 +1,26 @@
 """One case's directory, and the means to fill and inspect it."""
 
 import dataclasses
+import glob
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import lru_cache
-from typing import Any, cast
+from functools import lru_cache, partial
+from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
-from modfs import Backend, Chunk, FileSystem, Query, Want, WriteOptions
+from modfs import Backend, Chunk, FileSystem, Query, Source, TransientError, Want, WriteOptions
+from modfs.settings import Arguments
+from modfs.store import Retry
 from modfs_conformance.checks import brief, confirm, expect, raises
 
+T = TypeVar("T")
+
 DATA = b"test"
+BLOCK = 1024
+# With these, a file of a few hundred KiB takes many requests, and each is made only on demand.
+SMALL_BLOCKS: Arguments = {"block_size": BLOCK, "cache_size": "4MiB", "readahead": False}
 
 
 @lru_cache(8)
@@ -35,15 +43,16 @@ def drain(chunk: Chunk | None) -> bytes:
 class _Recording:
     """Stands in for an object, and notes each call of a method for the failure report."""
 
-    def __init__(self, subject: object, label: str, site: "Site") -> None:
-        self._subject, self._label, self._site = subject, label, site
+    def __init__(self, subject: object, label: str, site: "Site", patient: bool) -> None:
+        self._subject, self._label, self._site, self._patient = subject, label, site, patient
 
     def __getattr__(self, name: str) -> Any:
         method = getattr(self._subject, name)
 
         def recorded(*arguments: object, **keywords: object) -> object:
             self._site.call = f"{self._label}.{name}", arguments, keywords
-            return method(*arguments, **keywords)
+            call = partial(method, *arguments, **keywords)
+            return self._site.patiently(call) if self._patient else call()
 
         return recorded if callable(method) else method
 
@@ -54,23 +63,25 @@ class Site:
     def __init__(
         self, filesystem: FileSystem, root: str, seed: Callable[[str, bytes], object] | None
     ) -> None:
-        self.filesystem, self.root, self._seed = filesystem, root, seed
         self._where = filesystem.locate(root)
+        self.filesystem, self.root, self._seed = filesystem, self._where.url, seed
         store = self._where.store
         self.abilities, self.methods, self.is_tree = store.abilities, store.has, store.is_tree
         self.traits = store.backend.traits
-        self.fs = cast(FileSystem, _Recording(filesystem, "fs", self))
-        self.backend = cast(Backend, _Recording(store.backend, "backend", self))
+        self.fs = cast(FileSystem, _Recording(filesystem, "fs", self, patient=False))
+        self.backend: Backend = self.recorded(store.backend, "backend")
         self.call: tuple[str, tuple[object, ...], dict[str, object]] | None = None
         # On the web, unlike anywhere else, a URL holds a name in its encoded form.
         self._on_web = root.lower().startswith(("http://", "https://"))
+        # Every name that a file may have been given, for a store that cannot list.
         self._names: set[str] = set()
         self._directories = {""}
 
     # Names
 
     def url(self, name: str) -> str:
-        self._names.add(name)
+        if name[-1:] not in "/":
+            self._names.add(name)
         return f"{self.root}/{quote(name) if self._on_web else name}"
 
     def urls(self, *names: str) -> list[str]:
@@ -79,6 +90,46 @@ class Site:
     def path(self, name: str) -> str:
         """The path by which the backend knows `name`."""
         return self.filesystem.locate(self.url(name)).path
+
+    def pattern(self, pattern: str) -> str:
+        """For `glob`, in a directory whose own path may hold wildcards."""
+        return f"{self._where.prefix}{glob.escape(self._where.path)}/{pattern}"
+
+    def names(self, urls: Iterable[str]) -> list[str]:
+        return [url.removeprefix(f"{self.root}/") for url in urls]
+
+    # Calling the backend
+
+    def recorded(self, subject: T, label: str) -> T:
+        """A backend or an upload, whose calls show in the failure report."""
+        return cast(T, _Recording(subject, label, self, patient=True))
+
+    def patiently(self, call: Callable[[], T]) -> T:
+        """Repeats a call after a `TransientError`, and leaves any other error as it is."""
+        retry = Retry(self._where)
+        while True:
+            try:
+                return call()
+            except TransientError as error:
+                retry.pause(error)
+
+    @contextmanager
+    def aborting(self, abort: Callable[[], object]) -> Iterator[None]:
+        """Tidies up after a block that raises, without taking its place in the failure report."""
+        try:
+            yield
+        except BaseException:
+            call = self.call
+            abort()
+            self.call = call
+            raise
+
+    def source(self, name: str = "file") -> Source:
+        path = self.path(name)
+        return Source(self._where.store.backend, self.backend.stat(path)._replace(path=path))
+
+    def version(self, name: str = "file") -> str | None:
+        return self.backend.stat(self.path(name)).version
 
     @property
     def last_call(self) -> str | None:
@@ -136,18 +187,12 @@ class Site:
         if "create" in self.methods:
             sink = backend.create(path, options)
             assert sink, "create returned None for a regular file"
-            try:
+            with self.aborting(sink.abort):
                 sink.write(memoryview(data))
                 return sink.commit()
-            except BaseException:
-                sink.abort()
-                raise
         upload = backend.upload(path, options)
-        try:
+        with self.aborting(upload.abort):
             return upload.commit([upload.part(1, memoryview(data))])
-        except BaseException:
-            upload.abort()
-            raise
 
     def write_options(self, **fields: Any) -> WriteOptions:
         """As the core would pass them."""
@@ -173,6 +218,9 @@ class Site:
         """Tells the core of lower limits than the store has."""
         return self.replacing("traits", dataclasses.replace(self.traits, **traits))
 
+    def small_parts(self) -> AbstractContextManager[None]:
+        return self.limits(max_part_size=self.part_size)
+
     @contextmanager
     def pages_of(self, size: int) -> Iterator[None]:
         """Asks the backend for short pages, if it has pages."""
@@ -183,6 +231,18 @@ class Site:
 
         with self.replacing("scan", short_scan):
             yield
+
+    @contextmanager
+    def watching(self, method: str) -> Iterator[list[tuple[Any, ...]]]:
+        """Collects the arguments of each call that the core makes of a backend's method."""
+        original, calls = getattr(self._where.store.backend, method), []
+
+        def watched(*arguments: object) -> object:
+            calls.append(arguments)
+            return original(*arguments)
+
+        with self.replacing(method, watched):
+            yield calls
 
     @contextmanager
     def replacing(self, attribute: str, value: object) -> Iterator[None]:
@@ -226,7 +286,7 @@ class Site:
 
     def _listed(self) -> list[str]:
         try:
-            return [entry.url[len(self.root) + 1 :] for entry in self.filesystem.find(self.root)]
+            return self.names(entry.url for entry in self.filesystem.find(self.root))
         except FileNotFoundError:
             return []
 

@@ -174,28 +174,28 @@ def listdir_below_a_file_is_refused(s: Site) -> None:
 @case("list")
 def glob_gives_the_urls_that_match(s: Site) -> None:
     s.files("ab", "a", "b", "ba")
-    expect(s.fs.glob(s.root + "/a*"), s.urls("a", "ab"))
+    expect(s.fs.glob(s.pattern("a*")), s.urls("a", "ab"))
 
 
 @case("write", "list")
 def glob_in_an_empty_directory_is_empty(s: Site) -> None:
-    url = s.directory()
-    expect((s.fs.glob(url + "/a*"), s.fs.glob(url + "/*")), ([], []))
+    s.directory("d")
+    expect((s.fs.glob(s.pattern("d/a*")), s.fs.glob(s.pattern("d/*"))), ([], []))
 
 
 @case("list")
 def glob_of_a_directory_is_that_directory(s: Site) -> None:
     s.file()
-    expect(s.fs.glob(s.root), [s.root])
+    expect(s.fs.glob(s.pattern("")[:-1]), [s.root])
 
 
 @case()
 def glob_of_a_plain_name_is_that_file_if_it_exists(s: Site) -> None:
     url = s.file()
-    expect((s.fs.glob(url), s.fs.glob(s.url("fil"))), ([url], []))
+    expect((s.fs.glob(s.pattern("file")), s.fs.glob(s.pattern("fil"))), ([url], []))
 
 
 @case("list")
 def glob_without_a_match_is_empty(s: Site) -> None:
     s.files("xy", "x/y")
-    expect(s.fs.glob(s.root + "/x?y*"), [])
+    expect(s.fs.glob(s.pattern("x?y*")), [])

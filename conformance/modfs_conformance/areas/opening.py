@@ -12,8 +12,9 @@ def every_spelling_of_the_scheme_names_the_same_file(s: Site) -> None:
     url = s.file()
     scheme, separator, rest = url.partition("://")
     spellings = [f"{scheme.upper()}://{rest}"] if separator else [f"file://{url}"]
-    for spelling in (*spellings, url.encode()):
+    for spelling in spellings:
         expect(s.fs.read_bytes(spelling), DATA, spelling)
+    expect(s.fs.read_bytes(url.encode()), DATA)
     expect(s.fs.stat(url).url, s.fs.locate(url).url)
 
 
