@@ -86,6 +86,8 @@ class Want(NamedTuple):
     unless: str | None = None
     # Read this stored generation. Set only if `Traits.old_versions`.
     version_id: str | None = None
+    # The `Chunk.stamp` of this open's first reply.
+    stamp: str | None = None
 
 
 class Stream(Protocol):
@@ -104,6 +106,9 @@ class Chunk(NamedTuple):
     version: str | None = None
     # The store ignored the range: `data` is the file from its first byte to its last.
     whole: bool = False
+    # For want of a version: what changes with most writes, such as a recent time. It keeps one
+    # open from mixing two files, but nothing is cached under it.
+    stamp: str | None = None
 
 
 class Query(NamedTuple):

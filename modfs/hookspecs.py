@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pluggy
 
-from modfs.backend import CONTRACT, Backend
+from modfs.backend import Backend
 
 hookspec = pluggy.HookspecMarker("modfs")
 hookimpl = pluggy.HookimplMarker("modfs")
@@ -19,8 +19,9 @@ class Plugin:
     factory: type[Backend]
     # Other spellings of the scheme, which reach the same files.
     aliases: tuple[str, ...] = ()
-    # The contract version that the backend was written for.
-    contract: int = CONTRACT
+    # The contract version that the backend was written for. The default never moves: a plugin
+    # that does not say was written for the first.
+    contract: int = 1
 
 
 @hookspec

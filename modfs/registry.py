@@ -27,6 +27,8 @@ class Claim(NamedTuple):
 
     plugin: Plugin
     origin: str
+    # The user chose it over any other.
+    overrides: bool = False
 
 
 class Registry:
@@ -41,18 +43,19 @@ class Registry:
 
     def register(self, plugin: Plugin, replace: bool = False) -> None:
         check(plugin)
-        claim = Claim(plugin, f"{plugin.factory.__module__}.{plugin.factory.__qualname__}")
+        factory = plugin.factory
+        claim = Claim(plugin, f"{factory.__module__}.{factory.__qualname__}", replace)
         with forks.setup_lock:
+            self._load_named()
             for scheme in () if replace else _spellings(plugin):
-                rivals = [rival for rival in self._claimants(scheme) if rival.plugin != plugin]
-                if rivals:
+                if rivals := _rivals(claim, self._claimants(scheme)):
                     raise _conflict(scheme, [*rivals, claim])
             self._chosen.update(dict.fromkeys(_spellings(plugin), claim))
             self.revision += 1
 
     def unregister(self, scheme: str) -> None:
         with forks.setup_lock:
-            if self._chosen.pop(scheme.lower(), None) is None:
+            if self._chosen.pop(scheme, None) is None:
                 raise PluginError(f"no plugin was registered for {scheme}://")
             self.revision += 1
 
@@ -64,9 +67,14 @@ class Registry:
 
     def find(self, scheme: str) -> Claim:
         with forks.setup_lock:
-            claims = self._claimants(scheme)
+            failure = self._load_named()
+            if not (claims := self._claimants(scheme)):
+                del self._entry_points  # its package may have been installed meanwhile
+                claims = self._claimants(scheme)
             if len(claims) > 1:
                 raise _conflict(scheme, claims)
+            if failure and not claims:  # the plugin that failed may be the one for this scheme
+                raise failure
             return claims[0] if claims else self._fallback(scheme)
 
     def schemes(self) -> list[str]:
@@ -89,16 +97,16 @@ class Registry:
         return EntryPoints(found.values())
 
     def _claimants(self, scheme: str) -> list[Claim]:
-        if scheme in self._chosen:
-            return [self._chosen[scheme]]
-        failure = self._load_named()
+        chosen = self._chosen.get(scheme)
+        if chosen:
+            # The installed plugins were looked at when it was registered; others may be newer.
+            later = [] if chosen.overrides else self._claims.get(scheme, [])
+            return [chosen, *_rivals(chosen, later)]
         for entry in self._entry_points.select(group="modfs"):
             if entry.name.lower() == scheme:
                 self._add_entry(entry)
                 if scheme not in self._claims:
                     raise PluginError(f"the plugin {entry.value} does not offer {scheme}://")
-        if failure and scheme not in self._claims:
-            raise failure
         return self._claims.get(scheme, [])
 
     def _load_named(self) -> PluginError | None:
@@ -120,10 +128,11 @@ class Registry:
             return
         try:
             module = load()
-            if not self._hooks.is_registered(module):
+            # One file may arrive twice: installed, and by its path.
+            if _source(module) not in map(_source, self._hooks.get_plugins()):
                 self._adopt(module, origin)
         except Exception as error:
-            raise PluginError(f"the plugin {origin} could not be loaded: {error}") from error
+            raise PluginError(f"the plugin {origin} could not be loaded: {_why(error)}") from error
         self._loaded.add(origin)
 
     def _adopt(self, module: object, origin: str) -> None:
@@ -162,6 +171,8 @@ def check(plugin: Plugin) -> Plugin:
             f"the plugin for {plugin.scheme}:// was written for contract version"
             f" {plugin.contract}, and this modfs has version {CONTRACT}; upgrade the older one"
         )
+    if not isinstance(plugin.aliases, tuple):
+        raise PluginError(f"aliases must be a tuple of schemes, not {plugin.aliases!r}")
     for scheme in _spellings(plugin):
         if not re.fullmatch(urls.SCHEME, scheme):
             raise PluginError(f"{scheme!r} is not a scheme; give a bare name such as 's3'")
@@ -189,6 +200,10 @@ def _faults(factory: type[Backend]) -> list[str]:
         "in_place needs open_native": not traits.in_place or "open_native" in has,
     }
     faults = [fault for fault, holds in rules.items() if not holds]
+    try:
+        inspect.signature(factory).bind_partial("root")
+    except TypeError:
+        faults.append("__init__ must take (self, root), and then any options")
     for name in sorted(has):
         method, expected = getattr(factory, name), inspect.signature(getattr(Backend, name))
         if inspect.iscoroutinefunction(method):
@@ -200,8 +215,21 @@ def _faults(factory: type[Backend]) -> list[str]:
     return faults
 
 
+def _bare(scheme: str) -> str:
+    return scheme.strip().lower().rstrip(":/")
+
+
 def _spellings(plugin: Plugin) -> list[str]:
     return [scheme.lower() for scheme in (plugin.scheme, *plugin.aliases)]
+
+
+def _rivals(claim: Claim, others: list[Claim]) -> list[Claim]:
+    return [other for other in others if other.plugin.factory is not claim.plugin.factory]
+
+
+def _source(plugin: object) -> object:
+    file = getattr(plugin, "__file__", None)
+    return os.path.realpath(file) if file else plugin
 
 
 def _conflict(scheme: str, claims: list[Claim]) -> PluginError:
@@ -209,6 +237,10 @@ def _conflict(scheme: str, claims: list[Claim]) -> PluginError:
         f"{scheme}:// is claimed by {' and '.join(claim.origin for claim in claims)}."
         f" Choose one with modfs.register({scheme!r}, backend, replace=True)."
     )
+
+
+def _why(error: Exception) -> str:
+    return str(error) if isinstance(error, PluginError) else f"{type(error).__name__}: {error}"
 
 
 def _import(name: str) -> ModuleType:
@@ -233,17 +265,17 @@ registry = Registry()
 
 def register(scheme: str, factory: type[Backend], *, replace: bool = False) -> None:
     """Serves `scheme://` with a backend class. `replace=True` overrides any other plugin."""
-    registry.register(Plugin(scheme.lower().removesuffix("://"), factory), replace)
+    registry.register(Plugin(_bare(scheme), factory, contract=CONTRACT), replace)
 
 
 def unregister(scheme: str) -> None:
     """Undoes `register`."""
-    registry.unregister(scheme.removesuffix("://"))
+    registry.unregister(_bare(scheme))
 
 
-def load_plugin(name: str) -> None:
+def load_plugin(name: str | os.PathLike[str]) -> None:
     """Adds the plugins of a module, given by its name or as a `.py` file."""
-    registry.load(name)
+    registry.load(os.fspath(name))
 
 
 def schemes() -> list[str]:

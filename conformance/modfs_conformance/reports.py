@@ -33,6 +33,12 @@ def closing_line(results: Sequence[Result]) -> str:
     return ", ".join(f"{counts[kind]} {kind}" for kind in Outcome if kind is not Outcome.DEVIATED)
 
 
+def lacking(results: Sequence[Result]) -> str:
+    """What the cases that were not offered need, with the number of cases for each."""
+    needs = Counter(r.detail for r in results if r.outcome is Outcome.NOT_OFFERED)
+    return ", ".join(f"{need.removeprefix('needs ')} ({n})" for need, n in needs.most_common())
+
+
 def as_json(url: str, results: Sequence[Result]) -> bytes:
     cases = [
         {

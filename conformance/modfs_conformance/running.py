@@ -95,7 +95,9 @@ def _clear(site: Site, case: Case, outcome: Outcome, detail: str) -> tuple[Outco
         site.clear()
         if outcome in (Outcome.FAILED, Outcome.DEVIATED):
             site.clear()  # some stores hide the keys below a file until that is gone
-    except Exception as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         left = explain(case, f"removing {site.root}, which may be left behind", error)
         return Outcome.FAILED, f"{detail}\n\n{left}".lstrip()
     return outcome, detail

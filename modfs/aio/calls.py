@@ -9,9 +9,8 @@ from functools import partial
 from typing import Generic, ParamSpec, TypeVar
 
 from modfs.workers import Task
-from modfs.writing import outcome
+from modfs.writing.outcome import called_off
 
-called_off = getattr(outcome, "called_off", None) or contextvars.ContextVar("called_off")
 P = ParamSpec("P")
 T = TypeVar("T")
 

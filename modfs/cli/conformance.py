@@ -4,6 +4,7 @@ import dataclasses
 import json
 import signal
 import sys
+import textwrap
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -114,6 +115,9 @@ def _workspace(target: Target, seed: str | None) -> Iterator[Runner]:
     name = unique_name()
     top = target.below(name)
     with ExitStack() as stack:
+        # A job that is cancelled cleans up as one that is interrupted does.
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, previous)
         fs = stack.enter_context(modfs.FileSystem(options=target.options))
         writable = Target(seed).below(name) if seed else top
         target = dataclasses.replace(target, url=top)
@@ -197,6 +201,8 @@ def _summarise(results: Sequence[Result]) -> None:
         table.add_row(area, *cells, style="red" if counts[Outcome.FAILED] else None)
     Console().print(table)
     click.echo()
+    if lacking := reports.lacking(results):
+        click.echo(textwrap.fill(f"Not offered: {lacking}", 80, subsequent_indent="  "))
     if deviated := [result for result in results if result.outcome is Outcome.DEVIATED]:
         click.echo(f"{len(deviated)} failed as named deviations, and are counted apart:")
         for result in deviated:

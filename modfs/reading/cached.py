@@ -181,6 +181,6 @@ class CachedReader(RawReader):
     def _leave_parent(self) -> None:
         old = self._source
         file = CachedFile(None, old.file.version, self._size)
-        self._source = Pinned(old.where, old.cache, file, old.want.version_id)
+        self._source = Pinned(old.where, old.cache, file, old.want)
         self._generation = forks.generation
         self._guesses, self._coming, self._extent = [], deque(), None

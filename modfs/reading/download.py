@@ -109,8 +109,12 @@ class Download:
             return False
         if not self._pinned:
             self._pinned, self.size = True, chunk.size
-            self.want = Want(chunk.version, None, self.want.version_id)
-        elif chunk.size != self.size or self.want.version not in (None, chunk.version):
+            self.want = Want(chunk.version, None, self.want.version_id, chunk.stamp)
+        elif (
+            chunk.size != self.size
+            or self.want.version not in (None, chunk.version)
+            or self.want.stamp not in (None, chunk.stamp)
+        ):
             raise FileChangedError
         self.whole = chunk.whole
         self._unwanted = self.position if chunk.whole else 0

@@ -87,10 +87,10 @@ class Pinned:
     __slots__ = ("cache", "file", "want", "where")
 
     def __init__(
-        self, where: Location, cache: BlockCache, file: CachedFile, version_id: str | None = None
+        self, where: Location, cache: BlockCache, file: CachedFile, want: Want | None = None
     ) -> None:
         self.where, self.cache, self.file = where, cache, file
-        self.want = Want(file.version, None, version_id)
+        self.want = want or Want(file.version)
 
     def fetch(
         self, start: int, stop: int, request_size: int = 0, guess: bool = False

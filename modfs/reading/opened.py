@@ -80,7 +80,7 @@ def first_request(
     file.checked_at = began if changes == store.changes else None
     store.stats.misses += modified
     store.stats.hits += not modified
-    return Opened(Pinned(where, cache, file, version_id), head)
+    return Opened(Pinned(where, cache, file, download.want if modified else None), head)
 
 
 def open_blocks(

@@ -1,4 +1,4 @@
-"""The files that users write to. Only an explicit `close` of the outermost layer publishes."""
+"""The files that users write to. Only an explicit `close` publishes."""
 
 import errno
 import fcntl
@@ -6,9 +6,10 @@ import io
 import os
 import tempfile
 import warnings
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from modfs import forks
 from modfs.backend import Sink
@@ -18,6 +19,8 @@ from modfs.writing.sinks import aborting
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
+
+T = TypeVar("T")
 
 BUFFER_SIZE = 256 << 10
 PUMP_SIZE = 1 << 20
@@ -49,10 +52,16 @@ class Draft:
             raise located(io.UnsupportedOperation(reason), self.name)
 
     def write(self, data: memoryview) -> None:
+        self.guarded(lambda data: self._sink[0].write(data), data)
+
+    def guarded(self, write: Callable[[memoryview], T], data: memoryview) -> T:
+        """Calls `write`. If that fails the file has a gap, so it can no longer be published."""
         self._check_usable()
-        self._failed = True
-        self._sink[0].write(data)
-        self._failed = False
+        try:
+            return write(data)
+        except BaseException:
+            self._failed = True
+            raise
 
     def commit(self) -> None:
         self._check_usable()
@@ -89,6 +98,8 @@ class _Drafting:
 
     draft: Draft
     closed: bool
+    # The text layer over this one, which may hold text that it has yet to pass down.
+    above: "weakref.ref[TextWriter] | None" = None
 
     @property
     def version(self) -> str | None:
@@ -109,7 +120,7 @@ class _Drafting:
             if self.draft.open:
                 self.draft.check_owner()
             if not self.closed:
-                self._drain()
+                ((self.above and self.above()) or self)._drain()
                 self._close_layers()  # first, so that a late write fails and is not lost
                 self.draft.commit()
             elif self.draft.open:
@@ -190,13 +201,16 @@ class Writer(_Drafting, io.BufferedWriter):
 class _RawSpool(io.FileIO):
     """A nameless local file, which a forked child must leave alone."""
 
-    def __init__(self, name: str, mode: str) -> None:
+    def __init__(self, draft: Draft, mode: str) -> None:
         with tempfile.TemporaryFile() as spool:
             super().__init__(os.dup(spool.fileno()), mode)
         if "a" in mode:
             fcntl.fcntl(self, fcntl.F_SETFL, os.O_APPEND)
-        self.name = name
+        self._draft, self.name = draft, draft.name
         forks.watch(self)
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        return self._draft.guarded(super().write, memoryview(data))
 
     def after_fork(self) -> None:
         self.close()
@@ -210,7 +224,7 @@ class Editor(_Drafting, io.BufferedRandom):
     ) -> None:
         self.draft = draft
         try:
-            io.BufferedRandom.__init__(self, _RawSpool(draft.name, mode))
+            io.BufferedRandom.__init__(self, _RawSpool(draft, mode))
             forks.watch(self)
             fill(self.write)
             self.seek(0, os.SEEK_END if "a" in mode else os.SEEK_SET)
@@ -242,10 +256,12 @@ class TextWriter(_Drafting, io.TextIOWrapper):
         if stream:
             stream.poses_as_seekable = False
         self._binary, self.draft = binary, binary.draft
+        binary.above = weakref.ref(self)
         forks.watch(self)
 
     def detach(self) -> Any:
         buffer = io.TextIOWrapper.detach(self)
+        self._binary.above = None
         del self.draft  # the write now lives and dies with the binary file
         return buffer
 

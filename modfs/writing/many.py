@@ -8,6 +8,7 @@ from modfs.errors import is_outage, partial_failure
 from modfs.store import Location
 from modfs.workers import MAX_THREADS, as_completed
 from modfs.writing.directories import make_parents
+from modfs.writing.outcome import called_off, check_wanted
 from modfs.writing.sinks import write_all, write_options
 
 if TYPE_CHECKING:
@@ -43,9 +44,11 @@ def write_many(
     failures: list[tuple[str, Exception]] = []
     # Writes of one path go in the order given, so that the last one stays.
     latest: dict[tuple[object, str], threading.Event] = {}
+    stopping, by_caller = threading.Event(), called_off.get()
 
     def jobs() -> Iterable[_Job]:
         for where, data in pairs:
+            check_wanted(where)
             if earlier := latest.get(where[:2]):
                 earlier.wait()
             ended = latest[where[:2]] = threading.Event()
@@ -56,16 +59,18 @@ def write_many(
 
     def write(job: _Job) -> None:
         number, where, data, ended = job
+        before = called_off.set(lambda: stopping.is_set() or by_caller())
         try:
             versions[number] = write_bytes(where, memoryview(data), parents)
         finally:
+            called_off.reset(before)
             del latest[where[:2]]
             ended.set()
 
     def weigh(job: _Job) -> int:
         return max(MAX_THREADS // 4 if job.where.store.native else 1, len(job.data) // BYTES_A_SLOT)
 
-    for job, task in as_completed(write, jobs(), MAX_THREADS, weigh):
+    for job, task in as_completed(write, jobs(), MAX_THREADS, weigh, stopping):
         if isinstance(task.error, OSError) and not is_outage(task.error):
             failures.append((job.where.shown, task.error))
         else:

@@ -101,7 +101,7 @@ class Parts:
 
     def abandon(self) -> None:
         self.abort()
-        self._removal.wait()
+        self._dropped.wait()  # parts that are still in flight end with the process
 
     def _is_busy(self) -> bool:
         return bool(self._in_flight) and not self._failure

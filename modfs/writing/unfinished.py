@@ -13,7 +13,7 @@ EXIT_SECONDS = 3.0
 
 class Unfinished(Protocol):
     def abandon(self) -> None:
-        """Gives the write up, and returns once nothing of it remains."""
+        """Gives the write up, and returns once the store has dropped it."""
 
 
 class _Register:

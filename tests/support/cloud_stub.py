@@ -1,4 +1,4 @@
-"""What the Cloud Storage and Azure stubs share: a threaded server, batches and a token issuer."""
+"""What the stubs of stores share: a threaded server, batches and a token issuer."""
 
 import base64
 import hashlib
@@ -16,6 +16,8 @@ class Call:
     target: str
     headers: dict
     body: bytes = b""
+    # Set in `before` to hang up halfway through the reply's body.
+    cut: bool = False
 
     def __post_init__(self):
         self.path, _, query = self.target.partition("?")
@@ -54,9 +56,15 @@ class _Handler(BaseHTTPRequestHandler):
         call = Call(self.command, self.path, headers, body)
         status, headers, body = self.server.stub.answer(call)
         self.send_response_only(status, "Stub")
-        for name, value in (headers | {"Content-Length": len(body)}).items():
+        if "Transfer-Encoding" in headers:
+            body = (b"%x\r\n%b\r\n" % (len(body), body) if body else b"") + b"0\r\n\r\n"
+        else:
+            headers = headers | {"Content-Length": len(body)}
+        for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
+        if call.cut:
+            body, self.close_connection = body[: len(body) // 2], True
         if self.command != "HEAD":
             self.wfile.write(body)
 

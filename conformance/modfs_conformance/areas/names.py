@@ -2,7 +2,6 @@
 
 import glob
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from modfs_conformance.catalogue import case
@@ -66,6 +65,20 @@ for _trait, _names in AWKWARD.items():
     _declare(_trait, *_names)
 
 
+def _kept_or_refused(s: Site, name: str, shortened: str) -> None:
+    kept, url = s.files("other"), f"{s.root}/{name}"
+    try:
+        s.fs.write_bytes(url, DATA)
+    except (OSError, ValueError):
+        pass
+    else:
+        expect((s.fs.read_bytes(url), s.stored(shortened)), (DATA, None))
+        if "list" in s.abilities:
+            expect(s.fs.listdir(s.root), sorted([name, *kept]))
+        s.fs.remove(url)
+    s.holds(kept)
+
+
 @case()
 def a_deep_path_as_long_as_the_store_allows_is_kept(s: Site) -> None:
     room = min(s.traits.max_path_bytes or 900, 1024) - len(s.path("").encode())
@@ -75,22 +88,12 @@ def a_deep_path_as_long_as_the_store_allows_is_kept(s: Site) -> None:
 
 @case("write")
 def an_overlong_name_is_kept_or_refused_but_never_cut(s: Site) -> None:
-    kept = s.files("other")
-    with suppress(OSError):
-        s.fs.write_bytes(s.url(name := "n" * 1100), DATA)
-        kept[name] = DATA
-    if "list" in s.abilities:
-        expect(s.fs.listdir(s.root), sorted(kept))
-    expect(s.stored("n" * 255), None)
+    _kept_or_refused(s, "n" * 1100, "n" * 255)
 
 
 @case("write")
 def a_nul_does_not_end_a_name(s: Site) -> None:
-    s.file()
-    with suppress(OSError, ValueError):
-        s.fs.write_bytes(url := s.url("file\0x"), b"new")
-        s.fs.remove(url)
-    s.holds({"file": DATA})
+    _kept_or_refused(s, "file\0x", "file")
 
 
 @keys

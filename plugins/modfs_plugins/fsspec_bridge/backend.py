@@ -106,6 +106,8 @@ class Bridge(Backend):
 
     def _native(self, path: str) -> str:
         """The driver's name for `path`."""
+        if "\0" in path:  # a server that is written in C would take it for the end
+            raise OSError(errno.EINVAL, "A name cannot hold a NUL")
         if self.traits.has_host:  # not through the driver's URL parser, which cuts at ? and #
             return self._top + path.strip("/")
         url = f"{self.root.scheme}://{path}"
@@ -127,10 +129,8 @@ class WritingBridge(Bridge):
                     raise IsADirectoryError
                 begun = True
                 session.store(temporary, data, old)
-                if session.info(temporary).get("size") not in (None, len(data)):
-                    raise OSError("The server stored only a part of the file")
                 sent = True
-                _move(session, temporary, native)
+                session.move(temporary, native)
         except BaseException as error:
             if isinstance(error, TransientError):
                 error.maybe_applied = sent
@@ -194,7 +194,7 @@ class WritingBridge(Bridge):
                 if any(_children(session, new)):
                     raise _not_empty()
                 session.fs.rmdir(new)
-            _move(session, old, new)
+            session.move(old, new)
 
 
 def _find(session: Session, path: str) -> Details | None:
@@ -256,12 +256,6 @@ def _followed(session: Session, directory: str, name: str) -> Info:
 def _is_link(session: Session, path: str) -> bool:
     directory, wanted = posixpath.split(path)
     return any(name == wanted and is_link(found) for name, found in _children(session, directory))
-
-
-def _move(session: Session, source: str, target: str) -> None:
-    session.fs.mv(source, target)
-    if _find(session, source):  # HDFS, for one, answers a refused rename with a mere False
-        raise io.UnsupportedOperation("The server did not rename the file")
 
 
 def _not_empty() -> OSError:

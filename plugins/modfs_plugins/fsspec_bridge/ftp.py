@@ -83,6 +83,9 @@ class FtpSession(Session):
                 self._ftp.voidcmd(f"SITE CHMOD {like['mode'] | 0o200:03o} {path}")
         self._send(path, data)
 
+    def move(self, source: str, target: str) -> None:
+        self._ftp.rename(source, target)
+
     def close(self) -> None:
         self._ftp.close()
 

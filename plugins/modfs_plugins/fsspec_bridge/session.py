@@ -3,6 +3,7 @@
 import errno
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from fsspec.implementations.arrow import ArrowFSWrapper
@@ -43,6 +44,14 @@ class Session:
                 self.fs.chmod(path, like["mode"])
             for piece in pieces(data):
                 file.write(piece)
+        if self.info(path).get("size") not in (None, len(data)):
+            raise OSError("The server stored only a part of the file")
+
+    def move(self, source: str, target: str) -> None:
+        self.fs.mv(source, target)
+        with suppress(FileNotFoundError):
+            self.info(source)  # WebHDFS, for one, answers a refused rename with a mere False
+            raise io.UnsupportedOperation("The server did not rename the file")
 
     def remove(self, path: str) -> None:
         self.fs.rm_file(path)

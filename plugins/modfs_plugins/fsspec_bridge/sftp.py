@@ -3,6 +3,7 @@
 The driver waits for each 32 KiB before it asks for the next, and waits for ever on a dead server.
 """
 
+import socket
 import stat
 from typing import Any
 
@@ -18,7 +19,11 @@ class SftpSession(Session):
         options = {"timeout": _TIMEOUT, **options}
         super().__init__(driver, options)
         self._sftp = self.fs.ftp
-        self._sftp.get_channel().settimeout(options["timeout"])
+        channel = self._sftp.get_channel()
+        channel.settimeout(options["timeout"])
+        # Or a small request that follows a pipelined one waits 40 ms for an acknowledgement.
+        if isinstance(link := channel.get_transport().sock, socket.socket):
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def info(self, path: str) -> Details:
         return _details(path, self._sftp.stat(path))
@@ -43,6 +48,9 @@ class SftpSession(Session):
                 file.write(memoryview(piece)[:-1])
                 file.set_pipelined(False)
                 file.write(piece[-1:])
+
+    def move(self, source: str, target: str) -> None:
+        self._sftp.posix_rename(source, target)
 
     def remove(self, path: str) -> None:
         self._sftp.remove(path)  # the driver takes a link to a directory for the directory
