@@ -146,6 +146,8 @@ class WriteOptions:
     # Random. Stored with the file, it tells the core whether a write that got no reply landed.
     write_id: str = ""
     size_hint: int | None = None
+    # Each part of this upload will come by `Upload.copy_part`.
+    copied: bool = False
 
 
 class Source(NamedTuple):
@@ -260,7 +262,11 @@ class Backend:
         raise io.UnsupportedOperation
 
     def copy(self, source: Source, path: str, options: WriteOptions) -> str | None:
-        """As `write`, from a file on the server. Raises `FileChangedError` if that has changed."""
+        """As `write`, from a file on the server. Raises `FileChangedError` if that has changed.
+
+        The content type in `options` is the source's. With `io.UnsupportedOperation`, the core
+        streams the file instead.
+        """
         raise io.UnsupportedOperation
 
     def rename(self, source: str, path: str, overwrite: bool) -> None:

@@ -45,6 +45,12 @@ def minio_server(tmp_path_factory):
 
 
 @pytest.fixture
+def little_patience(monkeypatch):
+    """Emulators answer 500 to what they cannot do, which is otherwise tried for 15 s."""
+    monkeypatch.setenv("MODFS_RETRY_FOR", "1")
+
+
+@pytest.fixture
 def s3(minio_server, monkeypatch):
     """The URL of a new bucket on MinIO, which the standard variables then lead to."""
     monkeypatch.setenv("AWS_ENDPOINT_URL", minio_server.url)

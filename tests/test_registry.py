@@ -42,6 +42,7 @@ def read(scheme):
 @pytest.fixture(autouse=True)
 def fresh_registry():
     saved = dict(vars(registry))
+    vars(registry).clear()
     registry.__init__()
     registry.revision = saved["revision"] + 1
     yield

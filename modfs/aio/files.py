@@ -91,7 +91,8 @@ class File(Generic[AnyStr]):
     async def readline(self, size: int = -1, /) -> AnyStr:
         if size < 0:
             empty: AnyStr = self._held.read(0)
-            return await anext(self, empty)
+            line: AnyStr = await anext(self, empty)
+            return line
         return await self._settled(self._file.readline, size)
 
     async def readlines(self, hint: int = -1, /) -> list[AnyStr]:

@@ -7,11 +7,12 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar, Unpack, overload
 
 from modfs import filesystem
-from modfs.aio.calls import BATCH_SECONDS, call, called_off, change, iterate
+from modfs.aio.calls import BATCH_SECONDS, call, change, iterate
 from modfs.aio.files import Opening
 from modfs.filesystem import FileSystem as Blocking
 from modfs.opening import OpenArguments, parse_mode
 from modfs.urls import UrlLike
+from modfs.writing.outcome import called_off
 
 if TYPE_CHECKING:
     from _typeshed import OpenBinaryMode, OpenTextMode, ReadableBuffer

@@ -2,6 +2,7 @@
 
 import logging
 import time
+import zlib
 
 from modfs.backend import Stream, Want
 from modfs.errors import FileChangedError, TransientError, located
@@ -36,6 +37,8 @@ class Download:
         self._pinned = size is not None
         self._stream: Stream | None = None
         self._retry: Retry | None = None
+        # How much of a whole reply has been taken, and its CRC. The server may name no version.
+        self._taken = 0, 0
 
     def begin(self) -> bool:
         """Makes the first request. False if the file is still the version `want.unless`."""
@@ -124,8 +127,8 @@ class Download:
         if self._stream is None:
             self._request()
         assert self._stream is not None
-        while self._unwanted and (skipped := self._stream.read(min(self._unwanted, 1 << 20))):
-            self._unwanted -= len(skipped)
+        if self._unwanted:
+            self._skip(self._stream)
         piece = self._stream.read(size)
         if not piece and (self.size is not None or self._unwanted):
             raise TransientError(f"The reply ended early, at byte {self.position}")
@@ -133,9 +136,20 @@ class Download:
             store = self.where.store
             store.link.delivered += len(piece)
             store.stats.bytes_fetched += len(piece)
+            if self.whole and self._taken[0] == self.position:
+                self._taken = self.position + len(piece), zlib.crc32(piece, self._taken[1])
             self.position += len(piece)
             self._retry = None
         return piece
+
+    def _skip(self, stream: Stream) -> None:
+        """Passes the start of a whole reply, which must be what an earlier one began with."""
+        digest = 0
+        while self._unwanted and (skipped := stream.read(min(self._unwanted, 1 << 20))):
+            self._unwanted -= len(skipped)
+            digest = zlib.crc32(skipped, digest)
+        if not self._unwanted and self._taken[0] == self.position and self._taken[1] != digest:
+            raise FileChangedError
 
     def _recover(self, error: OSError) -> None:
         self.close(measured=False)

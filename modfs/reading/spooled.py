@@ -21,6 +21,8 @@ class SpooledReader(RawReader):
         """`download` has begun, at the first byte."""
         super().__init__(download.where, download.want.version)
         self._download = download
+        if download.whole:  # so that a resumed request asks for all the rest
+            download.stop = download.size or 1 << 62
         self._generation = forks.generation
         self._spool = tempfile.TemporaryFile()
         self._held = 0

@@ -1,5 +1,6 @@
 """Copies one file: on the server where it can, and as a stream where it cannot."""
 
+import dataclasses
 import errno
 import shutil
 import threading
@@ -84,7 +85,7 @@ def _copy_on_server(source: Source, target: Location, options: WriteOptions) -> 
             return False
         step = max(part_size(backend.traits, 1, size), COPY_PART_SIZE)
         step = min(step, backend.traits.max_part_size)
-        parts = Parts(target, options)
+        parts = Parts(target, dataclasses.replace(options, copied=True))
         with aborting(parts):
             for start in range(0, size, step):
                 parts.add(partial(_copy_part, source, start, min(size, start + step)), 0)

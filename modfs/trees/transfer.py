@@ -11,7 +11,7 @@ from modfs.listing.scan import Item, descendants, path_of
 from modfs.store import Location
 from modfs.trees.copying import Oversight, copy_file
 from modfs.trees.failures import Failures
-from modfs.trees.removing import remove_directories
+from modfs.trees.removing import remove_directories, remove_files
 from modfs.workers import MAX_THREADS, as_completed
 from modfs.writing.directories import delete_unchanged, makedirs, write_marker
 
@@ -142,12 +142,15 @@ class TreeTransfer:
     def _remove_source(self, copied: list[tuple[str, str | None]]) -> None:
         """Runs only once every file has arrived."""
         is_tree = self.source.store.is_tree
-        files = [(self._from.at(p), v) for p, v in copied if not (is_tree and p[-1:] in "/")]
+        files = [(self._from.at(path), version) for path, version in copied if path[-1:] not in "/"]
         width = 4 if self.source.store.native else SLOTS
         for (where, _), task in as_completed(lambda file: delete_unchanged(*file), files, width):
             self._failures.note(where, task)
         if is_tree:
             remove_directories(self.source, self._directories, self._failures)
+        elif not self._failures:
+            markers = (path for path, _ in copied if path[-1] == "/")
+            remove_files(self.source, markers, self._failures)
         self._failures.raise_any()
 
 

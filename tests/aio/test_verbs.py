@@ -11,7 +11,8 @@ from modfs import aio
 
 
 def test_every_verb_of_the_facade_is_offered():
-    instant = {"abilities", "close", "configure", "drop_cache", "locate", "stats"}
+    instant = {"abilities", "close", "configure", "drop_cache", "stats"}
+    instant |= {"locate", "settings", "with_settings"}
     verbs = {name for name in vars(modfs.FileSystem) if name[0] != "_"} - instant
     assert verbs <= set(aio.__all__)
     for verb in verbs:

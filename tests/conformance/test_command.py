@@ -88,7 +88,7 @@ def test_a_plugins_message_stays_text_in_the_terminal_and_in_xml(serve, tmp_path
 
 def test_a_password_reaches_no_output(inclusive, tmp_path):
     reports = "--json", tmp_path / "r.json", "--junit", tmp_path / "r.xml"
-    run = conformance("tried://me:hunter2@host/dir", "--only", "reading", *reports)
+    run = conformance("tried://me:hunter2@host/dir", "--only", RANGES, *reports)
     assert "FAILED" in run.stdout
     assert "hunter2" not in run.output + "".join(file.read_text() for file in tmp_path.iterdir())
 

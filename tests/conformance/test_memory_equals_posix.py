@@ -89,12 +89,12 @@ class BothStores(RuleBasedStateMachine):
     @rule(
         verb=st.sampled_from(["copy", "copytree", "rename"]),
         source=paths,
-        target=paths,
+        goal=paths,
         overwrite=st.booleans(),
     )
-    def transfer(self, verb, source, target, overwrite):
+    def transfer(self, verb, source, goal, overwrite):
         call = getattr(self.fs, verb)
-        self.same(lambda root: call(root + source, root + target, overwrite=overwrite))
+        self.same(lambda root: call(root + source, root + goal, overwrite=overwrite))
 
     @invariant()
     def hold_the_same(self):

@@ -42,7 +42,12 @@ def emulator():
     """gcp-storage-emulator. It serves one request at a time, and ignores conditions and pages."""
     url = f"http://127.0.0.1:{(port := free_port())}"
     arguments = ["start", "-H", "127.0.0.1", "--port", str(port), "--in-memory", "--quiet"]
-    with serving([sys.executable, "-m", "gcp_storage_emulator", *arguments], url):
+    # Its own queue of five connections would make parallel requests time out.
+    program = (
+        "import runpy, socketserver; socketserver.TCPServer.request_queue_size = 1024;"
+        " runpy.run_module('gcp_storage_emulator', run_name='__main__')"
+    )
+    with serving([sys.executable, "-c", program, *arguments], url):
         yield GcsServer(url)
 
 

@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import UnsupportedOperation
 
 from modfs import FileChangedError, Upload
 from modfs_conformance.catalogue import case
@@ -18,8 +19,8 @@ in_batches = case("Backend.delete_many")
 
 
 @contextmanager
-def _upload(s: Site, name: str = "file") -> Iterator[Upload]:
-    upload = s.recorded(s.backend.upload(s.path(name), s.write_options()), "upload")
+def _upload(s: Site, copied: bool = False) -> Iterator[Upload]:
+    upload = s.recorded(s.backend.upload(s.path("file"), s.write_options(copied=copied)), "upload")
     with s.aborting(upload.abort):
         yield upload
 
@@ -82,7 +83,7 @@ def backend_upload_keeps_its_file_if_aborted_after_the_commit(s: Site) -> None:
 @case("Backend.upload", "Upload.copy_part")
 def backend_upload_copies_exactly_a_range(s: Site) -> None:
     s.file("source", b"[[test]]")
-    with _upload(s) as upload:
+    with _upload(s, copied=True) as upload:
         upload.commit([upload.copy_part(1, s.source("source"), 2, 6)])
     expect(s.stored(), DATA)
 
@@ -92,7 +93,7 @@ def backend_upload_copies_no_range_of_a_later_version(s: Site) -> None:
     s.file("source")
     source = s.source("source")
     s.file("source", b"TEST")
-    with suppress(FileChangedError), _upload(s) as upload:
+    with suppress(FileChangedError), _upload(s, copied=True) as upload:
         upload.commit([upload.copy_part(1, source, 0, 4)])
     expect(s.stored() or DATA, DATA)
 
@@ -185,7 +186,7 @@ def backend_copy_of_a_deleted_source_spares_the_target(s: Site) -> None:
     s.file()
     source = s.source()
     s.backend.delete(s.path("file"), None)
-    with raises(FileNotFoundError, FileChangedError):
+    with raises(FileNotFoundError, FileChangedError, UnsupportedOperation):
         s.backend.copy(source, s.path("target"), s.write_options())
     s.holds(kept)
 

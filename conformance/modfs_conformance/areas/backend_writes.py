@@ -48,7 +48,8 @@ def _create(s: Site, data: memoryview, options: WriteOptions) -> Staged:
 
 
 def _copy(s: Site, data: memoryview, options: WriteOptions) -> Staged:
-    s.file(name := f"source-{os.urandom(4).hex()}", bytes(data))
+    name = f"source-{os.urandom(4).hex()}"
+    s.put(name, bytes(data), s.write_options(content_type=options.content_type))
     return Staged(partial(s.backend.copy, s.source(name), s.path("file"), options))
 
 

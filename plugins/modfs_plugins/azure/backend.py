@@ -23,7 +23,6 @@ from modfs.backend import (
     Want,
     WriteOptions,
 )
-from modfs.errors import FileChangedError
 from modfs_plugins.azure import blobs
 from modfs_plugins.azure.account import AzureOptions
 from modfs_plugins.azure.client import Client, error_of
@@ -121,14 +120,8 @@ class AzureBackend(Backend):
         # Without "sync", the target would be emptied at once and filled some time later.
         headers = source_headers(source) | {"x-ms-requires-sync": "true"}
         headers |= blobs.metadata_headers(options) | condition_headers(options)
-        try:
+        with naming_conflicts(options, source):
             response = self.client.send("PUT", path, None, headers)
-        except FileChangedError:
-            # The refusal need not say which of the two conditions failed.
-            if source.backend.stat(source.info.path).version != source.info.version:
-                raise
-            with naming_conflicts(options):
-                raise
         response.close()
         return etag_version(self._await_copy(path, response.headers).get("etag"))
 

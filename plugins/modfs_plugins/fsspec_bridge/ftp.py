@@ -12,13 +12,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from fsspec.implementations.ftp import _mlsd2
-
 from modfs.errors import TransientError
 from modfs_plugins.fsspec_bridge.session import Details, Session, pieces
 
 # FTP has the one code 550 for "missing" and "forbidden", so only the words tell them apart.
 _FORBIDDEN = re.compile(r"^53[02]|permission denied|access (is )?denied|privileges", re.IGNORECASE)
+# The kind, the size and the name, which may begin with a space.
+_LONG_LINE = re.compile(r"(\S)\S{9,10} +\d+ +(?:\S+ +){1,2}(\d+) +\S+ +\d+ +[\d:]+ (.+)")
 _TYPES = {"d": "dir", "l": "link"}
 
 
@@ -127,14 +127,20 @@ class FtpSession(Session):
         """The type and size of each name, from LIST."""
         # LIST may expand patterns in its argument, and may omit dot files without `-a`.
         self._ftp.voidcmd(f"CWD {path}")
+        lines: list[str] = []
         try:
-            entries = _mlsd2(self._ftp, "-a")
+            self._ftp.retrlines("LIST -a", lines.append)
         except ftplib.error_perm:
-            entries = _mlsd2(self._ftp, "")
-        return {
-            name: {"size": facts["size"], "type": _TYPES.get(facts["unix.mode"][0], "file")}
-            for name, facts in entries
-        }
+            self._ftp.retrlines("LIST", lines.append)
+        found = {}
+        for line in lines:
+            if fields := _LONG_LINE.fullmatch(line):
+                kind, size, name = fields.groups()
+                name = name.partition(" -> ")[0] if kind == "l" else name
+                found[name] = {"size": size, "type": _TYPES.get(kind, "file")}
+            elif line and not line.startswith("total "):
+                raise OSError(errno.EPROTO, "The server's listing is not in the form of ls -l")
+        return found
 
 
 def _is_forbidden(error: Exception, path: str = "") -> bool:

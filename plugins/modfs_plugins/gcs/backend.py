@@ -19,7 +19,7 @@ from modfs.backend import (
     Want,
     WriteOptions,
 )
-from modfs.errors import FileChangedError, TransientError
+from modfs.errors import TransientError
 from modfs_plugins.gcs import objects
 from modfs_plugins.gcs.account import GcsOptions
 from modfs_plugins.gcs.client import JSON, Client, error_of, json_of, object_route
@@ -117,14 +117,8 @@ class GcsBackend(Backend):
         }
         body = json.dumps(objects.resource_for(path, options)).encode()
         while True:
-            try:
+            with naming_conflicts(options, source):
                 reply = json_of(self._client.send("POST", route, query, JSON, body))
-            except FileChangedError:
-                # The refusal does not say which of the two conditions failed.
-                if source.backend.stat(source.info.path).version != source.info.version:
-                    raise
-                with naming_conflicts(options):
-                    raise
             if reply.get("done"):
                 return objects.generation_of(reply.get("resource") or {})
             if not reply.get("rewriteToken"):

@@ -1,6 +1,7 @@
 """Opens a socket to a server: directly or through a proxy, with TLS where asked."""
 
 import base64
+import ipaddress
 import os
 import socket
 import ssl
@@ -33,6 +34,16 @@ class Origin(NamedTuple):
         """As in a Host header."""
         host = f"[{self.host}]" if ":" in self.host else self.host
         return host if self.port == _PORTS[self.scheme] else f"{host}:{self.port}"
+
+    @property
+    def is_private(self) -> bool:
+        """Whether a secret may be sent here: over TLS, or within this machine."""
+        if self.scheme == "https" or self.host == "localhost":
+            return True
+        try:
+            return ipaddress.ip_address(self.host).is_loopback
+        except ValueError:
+            return False
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.authority}"

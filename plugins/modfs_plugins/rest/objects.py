@@ -8,10 +8,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
 from datetime import datetime
+from email.errors import HeaderParseError
+from email.header import decode_header
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from modfs.backend import Chunk, Info, Want, WriteOptions
+from modfs.backend import Chunk, Info, Source, Want, WriteOptions
 from modfs.errors import FileChangedError, TransientError
 
 if TYPE_CHECKING:
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 Options = TypeVar("Options", bound="DataclassInstance")
 
-_ENCODED_WORD = re.compile(r"=\?utf-8\?b\?((?:[a-z0-9+/]{4})*[a-z0-9+/=]{4})\?=", re.I | re.ASCII)
+_ENCODED_WORDS = re.compile(r"(?:=\?utf-8\?[bq]\?[!->@-~]+\?= ?)+", re.I | re.ASCII)
 
 
 def options_of(record: type[Options], scheme: str, given: Mapping[str, Any]) -> Options:
@@ -57,21 +59,27 @@ def past_the_end(info: Info, start: int, stop: int) -> Chunk:
 
 
 def condition_headers(options: WriteOptions) -> dict[str, str]:
+    if options.if_version == "*":  # some servers take it for "any version", even in quotes
+        raise FileChangedError
     if options.if_version is not None:
         return {"if-match": f'"{options.if_version}"'}
     return {"if-none-match": "*"} if options.must_not_exist else {}
 
 
 @contextmanager
-def naming_conflicts(options: WriteOptions) -> Iterator[None]:
-    """Stores have one status for both kinds of failed condition."""
+def naming_conflicts(options: WriteOptions, source: Source | None = None) -> Iterator[None]:
+    """Stores have one status for each kind of failed condition, also that on a copy's source."""
     try:
         yield
     except FileChangedError as error:
-        if options.must_not_exist:
+        if options.must_not_exist and not (source and has_changed(source)):
             detail = str(error.strerror).removeprefix("The file has changed: ")
             raise FileExistsError(errno.EEXIST, f"File exists: {detail}") from error
         raise
+
+
+def has_changed(source: Source) -> bool:
+    return source.backend.stat(source.info.path).version != source.info.version
 
 
 def content_md5(data: bytes | memoryview) -> str:
@@ -86,15 +94,20 @@ def iso_time(text: str | None) -> float | None:
 def header_text(text: str) -> str:
     """`text` as a header's value: an RFC 2047 word if it would not come back unchanged."""
     plain = text.isascii() and text.isprintable() and text == " ".join(text.split())
-    if plain and not _ENCODED_WORD.fullmatch(text):
+    if plain and not _ENCODED_WORDS.fullmatch(text):
         return text
     return f"=?UTF-8?B?{base64.b64encode(text.encode()).decode()}?="
 
 
 def plain_text(value: str) -> str:
-    """Undoes `header_text`."""
-    found = _ENCODED_WORD.fullmatch(value)
+    """Undoes `header_text`. S3 decodes such a word, and may encode it again in the other way."""
+    if not _ENCODED_WORDS.fullmatch(value):
+        return value
     try:
-        return base64.b64decode(found[1]).decode() if found else value
-    except ValueError:  # another program's text, which only looks like one
+        return b"".join(word for word, _ in decode_header(value)).decode()
+    except (
+        HeaderParseError,
+        TypeError,
+        ValueError,
+    ):  # it only looks like one
         return value

@@ -26,7 +26,8 @@ def status_error(status: int, code: str = "", message: str = "") -> OSError:
     if status == 412:
         return FileChangedError(errno.ESTALE, f"The file has changed: {text}")
     if status in (408, 429, 500, 502, 503, 504):
-        return TransientError(errno.EIO, text, throttled=status in (429, 503))
+        answered = status not in (502, 504)  # those come from a gateway that got no reply
+        return TransientError(errno.EIO, text, throttled=status in (429, 503), answered=answered)
     return OSError(errno.EINVAL if status == 400 else errno.EIO, text)
 
 

@@ -1,7 +1,6 @@
 """OAuth access tokens, renewed once for all threads."""
 
 import errno
-import ipaddress
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -18,7 +17,7 @@ class Tokens:
     """`fetch` returns a token and when it expires, in seconds since the epoch."""
 
     def __init__(self, fetch: Callable[[], tuple[str, float]], origin: Origin) -> None:
-        if origin.scheme != "https" and not _is_loopback(origin.host):
+        if not origin.is_private:
             raise ValueError(
                 f"an access token would travel unencrypted to {origin}; use an https:// endpoint,"
                 " or set the option anonymous=True"
@@ -54,10 +53,3 @@ def needing_extra(extra: str, library: str) -> Iterator[None]:
     except ImportError as error:
         reason = f"These credentials need {library}: pip install 'modfs[{extra}]'"
         raise PermissionError(errno.EACCES, reason) from error
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -2,47 +2,32 @@
 
 import errno
 import os
-from dataclasses import dataclass, field
+import re
 
 import botocore.session
+from botocore import exceptions
 from botocore.configprovider import ConfiguredEndpointProvider
 from botocore.credentials import Credentials, ReadOnlyCredentials
-from botocore.exceptions import BotoCoreError, ClientError
 
 from modfs import forks
-from modfs_plugins.rest.transport import IDLE_TIMEOUT
-
-
-@dataclass(frozen=True)
-class S3Options:
-    endpoint_url: str | None = None
-    region: str | None = None
-    profile: str | None = None
-    access_key_id: str | None = field(default=None, repr=False)
-    secret_access_key: str | None = field(default=None, repr=False)
-    session_token: str | None = field(default=None, repr=False)
-    anonymous: bool = False
-    addressing_style: str | None = None
-    # False, or the path of a CA bundle.
-    verify: bool | str = True
-    proxy: str | None = field(default=None, repr=False)
-    timeout: float = IDLE_TIMEOUT
+from modfs.errors import TransientError
+from modfs_plugins.s3.options import S3Options
 
 
 class Account:
     def __init__(self, options: S3Options) -> None:
-        if bool(options.access_key_id) != bool(options.secret_access_key):
-            raise ValueError("give both access_key_id and secret_access_key, or neither")
         self._options = options
         self._session = session = botocore.session.Session(profile=options.profile)
         self._credentials: Credentials | None = None
         try:
             profile = session.get_scoped_config()
-        except BotoCoreError as error:
+        except exceptions.BotoCoreError as error:
             raise ValueError(f"the AWS configuration cannot be used: {error}") from None
         # botocore itself ignores AWS_REGION, which every other AWS SDK reads first.
         region = options.region or os.environ.get("AWS_REGION")
         self.region: str = region or session.get_config_variable("region") or "us-east-1"
+        # STS is asked for a role's credentials in the session's region.
+        session.set_config_variable("region", self.region)
         self.endpoint_url = options.endpoint_url
         if not self.endpoint_url and not session.get_config_variable(
             "ignore_configured_endpoint_urls"
@@ -56,14 +41,26 @@ class Account:
         bundle = session.get_config_variable("ca_bundle") or os.environ.get("REQUESTS_CA_BUNDLE")
         self.verify: bool | str = bundle if options.verify is True and bundle else options.verify
 
+    def aws_endpoint(self, region: str) -> str:
+        session = self._session
+        partitions = session.get_data("partitions")["partitions"]
+        partition = next((p for p in partitions if re.match(p["regionRegex"], region)), None)
+        domain = partition["outputs"]["dnsSuffix"] if partition else "amazonaws.com"
+        fips = "-fips" if session.get_config_variable("use_fips_endpoint") else ""
+        dual = ".dualstack" if session.get_config_variable("use_dualstack_endpoint") else ""
+        return f"https://s3{fips}{dual}.{region}.{domain}"
+
     def credentials(self) -> ReadOnlyCredentials | None:
         """None if anonymous. Asked for each request, so that botocore can renew them in time."""
         if self._options.anonymous:
             return None
         try:
             return (self._credentials or self._find()).get_frozen_credentials()
-        except (BotoCoreError, ClientError) as error:
-            raise PermissionError(errno.EACCES, f"AWS credentials failed: {error}") from None
+        except (exceptions.BotoCoreError, exceptions.ClientError) as error:
+            reason = f"AWS credentials failed: {error}"
+            if isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError):
+                raise TransientError(errno.EIO, reason, maybe_applied=False) from None
+            raise PermissionError(errno.EACCES, reason) from None
 
     def _find(self) -> Credentials:
         options = self._options

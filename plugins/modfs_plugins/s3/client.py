@@ -1,54 +1,44 @@
-"""Addresses, signs and sends the requests for one bucket, and turns refusals into errors."""
+"""Signs and sends the requests for one bucket, in whichever region that turns out to be."""
 
-import errno
 import hashlib
-import re
+import io
 from collections.abc import Mapping
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 from xml.etree.ElementTree import Element
 
-from modfs.errors import TransientError
 from modfs_plugins.rest.connection import Origin
-from modfs_plugins.rest.replies import MAX_REPLY, parse_xml, status_error
+from modfs_plugins.rest.replies import MAX_REPLY, parse_xml
 from modfs_plugins.rest.transport import Response, Transport
 from modfs_plugins.s3 import signing
-from modfs_plugins.s3.account import Account, S3Options
+from modfs_plugins.s3.account import Account
+from modfs_plugins.s3.addressing import REGION, Address, address_of, is_aws
+from modfs_plugins.s3.options import S3Options
+from modfs_plugins.s3.refusals import error_of, refusal_of
 
 _EMPTY_SHA256 = hashlib.sha256().hexdigest()
-_BUCKET = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,254}")
-_HOST_LABEL = re.compile(r"[a-z0-9][a-z0-9-]{1,61}[a-z0-9]")
-# Errors that come with a status which does not say that a retry may work.
-_STATUS_OF_CODE = {
-    "InternalError": 500,
-    "RequestTimeout": 408,
-    "SlowDown": 503,
-    "ServiceUnavailable": 503,
-    "PreconditionFailed": 412,
-    "NoSuchKey": 404,
-    "AccessDenied": 403,
-}
+_PAYER = {"x-amz-request-payer": "requester"}
+MAX_PRESIGNED_SECONDS = 7 * 86400
 
 
 class Client:
     def __init__(self, bucket: str, options: S3Options) -> None:
-        if not _BUCKET.fullmatch(bucket):
-            # The text is left out, as it may be key:secret@bucket.
-            raise ValueError("an S3 URL is s3://bucket/key, with a plain bucket name")
-        self.bucket = bucket
-        self.account = account = Account(options)
+        self.bucket, self.options = bucket, options
+        self._account = account = Account(options)
+        self._address = address_of(account, bucket, account.region)
+        self._region_is_known = False
+        self.on_aws = is_aws(account)
+        # Names the bucket the same from every region and for every kind of address.
+        self.place = f"{'s3:/' if self.on_aws else Origin.of(account.endpoint_url or '')}/{bucket}"
+        if options.key_headers and not self._address.origin.is_private:
+            raise ValueError("sse_customer_key would travel unencrypted; use an https:// endpoint")
+        self._always = _PAYER if options.requester_pays else {}
         self._transport = Transport(account.verify, options.proxy, options.timeout)
-        endpoint = account.endpoint_url or f"https://s3.{account.region}.amazonaws.com"
-        self.service = Origin.of(endpoint)
-        base = urlsplit(endpoint).path.rstrip("/")
-        style = account.addressing_style
-        # A name with dots would not match AWS's certificate as part of the host.
-        by_default = not account.endpoint_url and _HOST_LABEL.fullmatch(bucket)
-        if style == "virtual" or (style == "auto" and by_default):
-            self._origin = self.service._replace(host=f"{bucket}.{self.service.host}")
-            self._base = base
-        else:
-            self._origin, self._base = self.service, f"{base}/{bucket}"
-        self._authority = self._origin.authority
+        # Until it shows otherwise, the store is taken to verify a CRC32 of each part.
+        self.verifies_crc32 = True
+
+    @property
+    def host(self) -> str:
+        return self._address.origin.host
 
     def send(
         self,
@@ -60,21 +50,18 @@ class Client:
         accept: tuple[int, ...] = (),
     ) -> Response:
         """A reply with a status of success, or one in `accept`. Any other is raised."""
-        path = self._path(key)
-        pairs = sorted(query.items()) if query else ()
-        text = "&".join([f"{name}={quote(value, safe='')}" for name, value in pairs])
-        fields = {"host": self._authority, **(headers or {})}
-        if "x-amz-content-sha256" not in fields:
-            # Signed, it is a checksum that every store verifies.
-            digest = hashlib.sha256(body).hexdigest() if body else _EMPTY_SHA256
-            fields["x-amz-content-sha256"] = digest
-        if credentials := self.account.credentials():
-            signing.sign(credentials, self.account.region, method, path, text, fields)
-        target = f"{path}?{text}" if text else path
-        response = self._transport.request(method, self._origin, target, fields, body)
-        if response.status < 300 or response.status in accept:
-            return response
-        raise _refusal(response)
+        for redirected in (False, True):
+            address = self._address
+            response = self._request(address, method, key, query, headers, body)
+            if response.status < 300 or response.status in accept:
+                return response
+            error, misdirected, region = refusal_of(response)
+            if redirected or not misdirected:
+                break
+            self._move_to(region or self._ask_region())
+            if self._address == address:
+                break
+        raise error
 
     def document(
         self,
@@ -91,28 +78,53 @@ class Client:
         return root
 
     def presign(self, key: str, expires: int) -> str:
-        url = f"{self._origin}{self._path(key)}"
-        credentials = self.account.credentials()
-        return (
-            signing.presign(credentials, self.account.region, url, expires) if credentials else url
-        )
+        if expires > MAX_PRESIGNED_SECONDS:
+            raise ValueError("an S3 URL can be presigned for at most 7 days")
+        if self.options.key_headers:
+            raise io.UnsupportedOperation("A URL cannot carry sse_customer_key")
+        self._move_to(self._ask_region())  # whoever gets the URL cannot sign it again
+        address, credentials = self._address, self._account.credentials()
+        url = f"{address.origin}{address.path(key)}"
+        if credentials is None:
+            return url
+        return signing.presign(credentials, address.region, url, self._always, expires)
 
     def close(self) -> None:
         self._transport.close()
 
-    def _path(self, key: str) -> str:
-        return f"{self._base}/{quote(key)}" if key else self._base or "/"
+    def _request(
+        self,
+        address: Address,
+        method: str,
+        key: str = "",
+        query: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | memoryview = b"",
+    ) -> Response:
+        path, text = address.path(key), ""
+        if query:
+            text = "&".join([f"{name}={quote(query[name], safe='')}" for name in sorted(query)])
+        fields = {"host": address.host, **self._always, **(headers or {})}
+        if "x-amz-content-sha256" not in fields:
+            # Signed, it is a checksum that the store verifies.
+            digest = hashlib.sha256(body).hexdigest() if body else _EMPTY_SHA256
+            fields["x-amz-content-sha256"] = digest
+        if credentials := self._account.credentials():
+            signing.sign(credentials, address.region, method, path, text, fields)
+        target = f"{path}?{text}" if text else path
+        return self._transport.request(method, address.origin, target, fields, body)
 
+    def _ask_region(self) -> str | None:
+        """Any region names a bucket's own, even to those whom it denies access."""
+        if self._region_is_known:
+            return None
+        response = self._request(self._address, "HEAD")
+        response.close()
+        self._region_is_known = response.status < 500
+        return response.headers.get("x-amz-bucket-region")
 
-def error_of(element: Element, status: int) -> OSError:
-    code, message = element.findtext("{*}Code") or "", element.findtext("{*}Message") or ""
-    if code == "ConditionalRequestConflict":
-        return TransientError(errno.EAGAIN, f"{code} ({status})", maybe_applied=False)
-    return status_error(_STATUS_OF_CODE.get(code, status), code, message)
-
-
-def _refusal(response: Response) -> OSError:
-    try:
-        return error_of(parse_xml(response.content(1 << 20)), response.status)
-    except OSError:  # a HEAD, or a proxy's own page
-        return status_error(response.status)
+    def _move_to(self, region: str | None) -> None:
+        """Only the region is taken from a redirect, so credentials never go to a host it names."""
+        if region and REGION.fullmatch(region):
+            self._address = address_of(self._account, self.bucket, region)
+            self._region_is_known = True

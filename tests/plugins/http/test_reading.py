@@ -130,7 +130,7 @@ class TestNginx:
 
     def test_a_range_costs_only_its_blocks(self, fs, publish):
         assert fs.read_ranges(publish(DATA), [(2 << 20, (2 << 20) + 9)]) == [DATA[2 << 20 :][:9]]
-        assert (fs.stats().requests, fs.stats().bytes_fetched) == (1, 128 << 10)
+        assert (fs.stats().requests, fs.stats().bytes_fetched) == (1, 16 << 10)
 
     def test_an_unchanged_file_is_not_fetched_again(self, fs, publish):
         url = publish(b"data")
