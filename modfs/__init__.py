@@ -72,6 +72,7 @@ rmtree = _default.rmtree
 scandir = _default.scandir
 stat = _default.stat
 stats = _default.stats
+sync = _default.sync
 walk = _default.walk
 write_bytes = _default.write_bytes
 write_many = _default.write_many
@@ -134,6 +135,7 @@ __all__ = [
     "schemes",
     "stat",
     "stats",
+    "sync",
     "unregister",
     "walk",
     "write_bytes",

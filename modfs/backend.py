@@ -308,9 +308,13 @@ def methods_of(backend: "Backend | type[Backend]") -> frozenset[str]:
 
 def abilities_of(backend: "Backend | type[Backend]") -> frozenset[str]:
     """What users can do with `backend`, from its methods and traits."""
-    has, traits = methods_of(backend), backend.traits
+    offered = _offers(methods_of(backend), backend.traits)
+    return frozenset(name for name, present in offered.items() if present)
+
+
+def _offers(has: frozenset[str], traits: Traits) -> dict[str, bool]:
     writes = bool(has & {"write", "upload", "create"})
-    offered = {
+    return {
         "read": True,
         "list": bool(has & {"scan", "scandir"}),
         "directories": "scandir" in has,
@@ -325,4 +329,6 @@ def abilities_of(backend: "Backend | type[Backend]") -> frozenset[str]:
         "atomic_rename": "rename" in has,
         "presign": "presign" in has,
     }
-    return frozenset(name for name, present in offered.items() if present)
+
+
+ABILITIES = tuple(_offers(frozenset(), Traits()))

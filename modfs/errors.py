@@ -3,10 +3,15 @@
 import errno
 import io
 import os
+import re
 from collections.abc import Sequence
 from typing import TypeVar
 
 E = TypeVar("E", bound=OSError)
+
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 class FileChangedError(OSError):
@@ -83,6 +88,11 @@ def located(error: E, url: str) -> E:
         error.args = (number, reason)
     error.filename = url
     return error
+
+
+def printable(text: str) -> str:
+    """Escapes what would act on a terminal, break a line, or is not allowed in XML."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def os_error(number: int, url: str) -> OSError:

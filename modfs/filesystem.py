@@ -21,6 +21,7 @@ from modfs.stores import Stores
 from modfs.trees.copying import Oversight, copy_file, refuse_same_file
 from modfs.trees.removing import rmtree
 from modfs.trees.renaming import rename
+from modfs.trees.syncing import Report, Sync, Synced
 from modfs.trees.transfer import TreeTransfer
 from modfs.urls import UrlLike
 from modfs.writing import directories
@@ -243,6 +244,23 @@ class FileSystem:
         """Copies what is in `src` into `dst`, which is made if it is missing."""
         source, target = self._stores.locate(src), self._stores.locate(dst)
         TreeTransfer(source, target, overwrite, progress=progress).run()
+
+    def sync(
+        self,
+        src: UrlLike,
+        dst: UrlLike,
+        *,
+        delete: bool = False,
+        dry_run: bool = False,
+        size_and_time: bool = False,
+        report: Report = lambda action, url: None,
+        progress: Progress = _unwatched,
+    ) -> Synced:
+        """As `copytree`, but skips each file that is known to be in `dst` already."""
+        source, target = self._stores.locate(src), self._stores.locate(dst)
+        sync = Sync(source, target, delete, dry_run, size_and_time, report, progress)
+        sync.run()
+        return sync.counts
 
     def rename(
         self,

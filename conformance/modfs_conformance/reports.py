@@ -1,19 +1,16 @@
 """The results of a run, for people and for programs."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from xml.etree import ElementTree
 
+from modfs import errors
 from modfs_conformance.running import Outcome, Result
-
-_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
-    """Escapes what would drive a terminal, or is not allowed in XML."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return "\n".join(map(errors.printable, text.split("\n")))
 
 
 def count(results: Iterable[Result]) -> dict[Outcome, int]:

@@ -304,9 +304,19 @@ class Site:
 
     def clear(self) -> None:
         if {"write", "list"} <= self.abilities:
-            with suppress(FileNotFoundError):
-                self.filesystem.rmtree(self.root)
+            try:
+                self._remove_tree()
+            except TransientError:  # some servers cannot list a name that they have stored
+                self._remove_by_name()
+                self._remove_tree()
         elif "write" in self.abilities:
-            for name in list(self._names):
-                with suppress(FileNotFoundError):
-                    self._where.call(self._where.store.backend.delete, self.path(name), None)
+            self._remove_by_name()
+
+    def _remove_tree(self) -> None:
+        with suppress(FileNotFoundError):
+            self.filesystem.rmtree(self.root)
+
+    def _remove_by_name(self) -> None:
+        for name in list(self._names):
+            with suppress(FileNotFoundError):
+                self._where.call(self._where.store.backend.delete, self.path(name), None)

@@ -29,6 +29,7 @@ rmdir = _default.rmdir
 rmtree = _default.rmtree
 scandir = _default.scandir
 stat = _default.stat
+sync = _default.sync
 walk = _default.walk
 write_bytes = _default.write_bytes
 write_many = _default.write_many
@@ -62,6 +63,7 @@ __all__ = [
     "rmtree",
     "scandir",
     "stat",
+    "sync",
     "walk",
     "write_bytes",
     "write_many",

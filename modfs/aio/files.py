@@ -91,8 +91,10 @@ class File(Generic[AnyStr]):
     async def readline(self, size: int = -1, /) -> AnyStr:
         if size < 0:
             empty: AnyStr = self._held.read(0)
-            line: AnyStr = await anext(self, empty)
-            return line
+            try:
+                return await self.__anext__()
+            except StopAsyncIteration:
+                return empty
         return await self._settled(self._file.readline, size)
 
     async def readlines(self, hint: int = -1, /) -> list[AnyStr]:

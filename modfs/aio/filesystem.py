@@ -131,4 +131,5 @@ class FileSystem:
     rmtree = _awaited(Blocking.rmtree, change)
     copy = _awaited(Blocking.copy, _transfer)
     copytree = _awaited(Blocking.copytree, _transfer)
+    sync = _awaited(Blocking.sync, _transfer)
     rename = _awaited(Blocking.rename, _transfer)

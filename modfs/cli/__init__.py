@@ -1,17 +1,29 @@
 """The `modfs` command."""
 
 import importlib
+import os
+import signal
+import sys
+import threading
 
 import click
 
+from modfs.cli.output import complain
+
 # Each command is `name` in its module, which is imported only when it is needed.
 _COMMANDS = {
-    "cat": "files",
+    "cat": "looking",
     "conformance": "conformance",
-    "cp": "files",
-    "ls": "files",
+    "cp": "changing",
+    "du": "looking",
+    "ls": "looking",
+    "mkdir": "changing",
+    "mv": "changing",
     "new-plugin": "new_plugin",
-    "plugins": "files",
+    "plugins": "plugins",
+    "rm": "changing",
+    "stat": "looking",
+    "sync": "changing",
 }
 
 
@@ -27,12 +39,23 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
+        if threading.current_thread() is threading.main_thread():
+            # A job that is cancelled cleans up as one that is interrupted does.
+            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()
         except BrokenPipeError:
-            raise
+            # Or Python would complain when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(128 + signal.SIGPIPE)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
         except (OSError, ValueError) as error:
-            raise click.ClickException(str(error)) from error
+            complain(error)
+            ctx.exit(1)
+        return result
 
 
 @click.group(cls=_Commands)

@@ -1,7 +1,6 @@
 """`modfs conformance`: runs the suite against a store."""
 
 import dataclasses
-import json
 import signal
 import sys
 import textwrap
@@ -9,7 +8,6 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import click
@@ -20,6 +18,7 @@ from rich.table import Table
 
 import modfs
 from modfs import urls
+from modfs.cli.common import parse_options
 from modfs_conformance import Outcome, Result, Runner, Target, all_cases, reports
 from modfs_conformance.catalogue import Case
 from modfs_conformance.running import unique_name
@@ -65,7 +64,9 @@ def conformance(
     for plugin in plugins:
         modfs.load_plugin(plugin)
     target = Target(url, deviations=_read_deviations(deviations))
-    target = dataclasses.replace(target, options={urls.split(url)[0] or "file": _parsed(options)})
+    target = dataclasses.replace(
+        target, options={urls.split(url)[0] or "file": parse_options(options)}
+    )
     with _workspace(target, seed) as runner:
         results = _run(runner, cases, timeout)
     for file, render in wanted:
@@ -88,20 +89,6 @@ def _chosen(only: Sequence[str]) -> list[Case]:
     return [case for case in cases if not only or case.name in names]
 
 
-def _parsed(options: Sequence[str]) -> dict[str, Any]:
-    """Values are text, unless they are JSON: `timeout=5`, `anonymous=true`, `key='"123"'`."""
-    parsed: dict[str, Any] = {}
-    for option in options:
-        name, equals, text = (part.strip() for part in option.partition("="))
-        if not (name and equals):
-            raise click.UsageError("--option takes NAME=VALUE")  # the text may be a secret
-        try:
-            parsed[name] = json.loads(text.lower() if text.lower() in ("true", "false") else text)
-        except ValueError:
-            parsed[name] = text
-    return parsed
-
-
 def _read_deviations(file: Path | None) -> dict[str, str]:
     try:
         return tomllib.loads(file.read_text("utf-8-sig")) if file else {}
@@ -115,9 +102,6 @@ def _workspace(target: Target, seed: str | None) -> Iterator[Runner]:
     name = unique_name()
     top = target.below(name)
     with ExitStack() as stack:
-        # A job that is cancelled cleans up as one that is interrupted does.
-        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        stack.callback(signal.signal, signal.SIGTERM, previous)
         fs = stack.enter_context(modfs.FileSystem(options=target.options))
         writable = Target(seed).below(name) if seed else top
         target = dataclasses.replace(target, url=top)

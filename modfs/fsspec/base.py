@@ -63,7 +63,7 @@ class Base(AsyncFileSystem):  # type: ignore[misc]
     @property
     def modfs(self) -> FileSystem:
         """The FileSystem behind this one. It follows `modfs.configure`."""
-        settings = default._stores.settings
+        settings = default.settings
         if not self._served or self._served[0] is not settings:
             served = filesystem_for(self.spellings(), self._given, self._settings, self._inherited)
             self._served = settings, served

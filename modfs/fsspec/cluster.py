@@ -16,7 +16,8 @@ class Installer(WorkerPlugin):
 
     def install(self) -> None:
         vars(filesystem.default).update(self.state)
-        modfs.fsspec.install(schemes=self.schemes)
+        # A plugin that the client registered by hand may be missing here.
+        modfs.fsspec.install(schemes=set(self.schemes) & set(modfs.schemes()))
 
     def setup(self, worker: Any) -> None:
         self.install()

@@ -17,7 +17,7 @@ _siblings: "LRUCache[tuple[int, str], tuple[object, FileSystem]]" = LRUCache(64)
 
 def configured_for(schemes: tuple[str, ...]) -> Configured:
     """What `modfs.configure` was told about these schemes and their hosts."""
-    targets = default._stores.settings.options.items()
+    targets = default.settings.options.items()
     return {target: options for target, options in targets if target.split(":")[0] in schemes}
 
 
@@ -33,17 +33,11 @@ def filesystem_for(
     displaced = IDENTITY if any(map(given.get, IDENTITY)) else frozenset()
     targets = {f"{schemes[0]}://": {}, **(inherited or configured_for(schemes))}
     merged = {target: _without(options, displaced) | given for target, options in targets.items()}
-    stores = default._stores
+    current = default.settings
     with forks.setup_lock:
-        key = id(stores), repr((merged, settings))
+        key = id(current), repr((merged, settings))
         if key not in _siblings:
-            old = stores.settings
-            kept = {
-                name: getattr(old, name) for name in ("max_staleness", "readahead", "retry_for")
-            }
-            sibling = FileSystem(options=merged, **kept | settings)
-            sibling._stores.cache, sibling._stores.stats = stores.cache, stores.stats
-            _siblings[key] = stores, sibling
+            _siblings[key] = current, default.with_settings(options=merged, **settings)
         return _siblings[key][1]
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import errno
 import shutil
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -43,9 +43,12 @@ def copy_file(
     overwrite: bool,
     oversight: Oversight,
     info: Info | None = None,
-    extra_metadata: Mapping[str, str] | None = None,
+    mark: str = "",
 ) -> str | None:
-    """Returns the version of `source` that was copied. `info` is a fresh `stat` of it, if any."""
+    """Returns the version of `source` that was copied. `info` is a fresh `stat` of it, if any.
+
+    `mark` ends the copy's write id.
+    """
     ours, theirs = source.store, target.store
     target.require("write", "write")
     related = ours is theirs or (
@@ -63,7 +66,8 @@ def copy_file(
         target,
         must_not_exist=not overwrite,
         content_type=kept.content_type,
-        metadata={**(kept.metadata or {}), **(extra_metadata or {})},
+        metadata=kept.metadata,
+        mark=mark,
         attributes=kept.attributes if type(ours.backend) is type(theirs.backend) else None,
     )
     if info and on_server:

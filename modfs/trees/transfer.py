@@ -37,18 +37,13 @@ class TreeTransfer:
         self._failures = Failures("move" if move else "copy", source)
         self._origin, self._inside = _as_prefix(source.resolved()), _as_prefix(target.resolved())
         self._directories = [self._from.path]
-        self._prepare = lru_cache(1024)(self._make_directory)
+        self._make_once = lru_cache(1024)(self._make_directory)
 
     def run(self) -> None:
-        self.target.require("write", "write")
-        if self._move:
-            self.source.require("write", "remove files")
-        if self._inside.startswith(self._origin):
-            raise OSError(errno.EINVAL, "A tree cannot go into itself", self.target.shown)
+        self._refuse_what_cannot_work()
         items = self._items(self.source, 0)
         first = next(items, None)  # a missing source raises before the target is made
-        if self.target.store.is_tree:
-            makedirs(self.target)
+        self._make_target()
         pending = self._without_implied(chain([first] if first else [], items))
         copied: list[tuple[str, str | None]] = []
         stopping = self._oversight.stopping
@@ -58,6 +53,17 @@ class TreeTransfer:
         self._failures.raise_any()
         if self._move:
             self._remove_source(copied)
+
+    def _refuse_what_cannot_work(self) -> None:
+        self.target.require("write", "write")
+        if self._move:
+            self.source.require("write", "remove files")
+        if self._inside.startswith(self._origin):
+            raise OSError(errno.EINVAL, "A tree cannot go into itself", self.target.shown)
+
+    def _make_target(self) -> None:
+        if self.target.store.is_tree:
+            makedirs(self.target)
 
     def _items(self, directory: Location, depth: int) -> Iterator[Item]:
         for batch in descendants(directory, onerror=self._failures.add):
@@ -113,19 +119,27 @@ class TreeTransfer:
 
     def _copy(self, item: Item) -> str | None:
         path = path_of(item)
+        self._prepare(target := self._target_for(path))
+        if path[-1:] not in "/":
+            return copy_file(self._from.at(path), target, self._overwrite, self._oversight)
+        if not target.store.is_tree and target.path:
+            write_marker(target)
+        return None
+
+    def _target_for(self, path: str) -> Location:
         relative = path[len(self._from.path) :]
         target = self._to.at(self._to.path + relative)
         if target.store.is_tree:
             names = relative.removesuffix("/").split("/") if relative else []
             if {"", ".", ".."} & set(names) or "\0" in relative:
                 raise OSError(errno.EINVAL, "The name has no safe form in the target", target.shown)
-            self._prepare(target.path.rpartition("/")[0] + "/")
-        if path[-1:] in "/":
-            if not target.store.is_tree and target.path:
-                write_marker(target)
-            return None
-        self._check_inside(target)
-        return copy_file(self._from.at(path), target, self._overwrite, self._oversight)
+        return target
+
+    def _prepare(self, target: Location) -> None:
+        if target.store.is_tree:
+            self._make_once(target.path.rpartition("/")[0] + "/")
+        if target.path[-1:] not in "/":
+            self._check_inside(target)
 
     def _make_directory(self, path: str) -> None:
         self._check_inside(self._to.at(path))

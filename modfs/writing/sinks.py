@@ -29,6 +29,7 @@ def write_options(
     content_type: str | None = None,
     metadata: Mapping[str, str] | None = None,
     attributes: Mapping[str, str] | None = None,
+    mark: str = "",
 ) -> WriteOptions:
     """Refuses, before any change, what the backend cannot honour."""
     where.require("write", "write")
@@ -47,7 +48,7 @@ def write_options(
         and size_hint > traits.max_parts * traits.max_part_size
     ):
         raise where.error(errno.EFBIG)
-    write_id = os.urandom(16).hex() if traits.metadata else ""
+    write_id = os.urandom(16).hex() + mark if traits.metadata else ""
     return WriteOptions(
         must_not_exist,
         if_version,

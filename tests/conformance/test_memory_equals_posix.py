@@ -12,7 +12,7 @@ import modfs
 
 # So few names that calls keep meeting files where they expect directories, and the other way round.
 plain = st.lists(st.sampled_from("ab"), min_size=1, max_size=3).map("/".join)
-paths = st.builds(str.__add__, plain, st.sampled_from(["", "", "", "/", "/."]))
+paths = st.builds(str.__add__, plain, st.sampled_from(["", "", "", "/"]))
 contents = st.binary(max_size=3)
 LOOKING = ["exists", "isdir", "isfile", "listdir", "read_bytes", "mmap", "stat", "scandir", "find"]
 

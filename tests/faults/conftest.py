@@ -17,6 +17,7 @@ class Rig:
 
     def filesystem(self, timeout=12, **settings):
         options = self.server.options | {"endpoint_url": self.proxy.url, "timeout": timeout}
+        options["trust_conditions"] = True  # or the probe would meet the faults meant for a write
         return modfs.FileSystem(cache_size="64MiB", options={"s3": options}, **settings)
 
     def meet(self, fault, **conditions):

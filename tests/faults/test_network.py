@@ -178,4 +178,4 @@ def test_the_log_shows_requests_and_retries_and_no_secret(rig, caplog):
     assert "GET" in log
     for hidden in (servers.SECRET, "Signature", signed[-64:], "private content", "\x1b"):
         assert hidden not in log
-    assert (rig.fs.stats().retries, len(rig.requests())) == (1, 3)
+    assert (rig.fs.stats().retries, len(rig.requests())) == (1, 4)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -49,7 +50,7 @@ def serving(command, url, env=None):
 
 def _answers(url):
     try:
-        urllib.request.urlopen(url, timeout=5).close()
+        urllib.request.urlopen(url, timeout=5, context=ssl._create_unverified_context()).close()
     except urllib.error.HTTPError as error:
         return error.code < 500
     except OSError:
@@ -93,14 +94,18 @@ def moto():
 
 
 @contextmanager
-def minio(folder):
+def minio(folder, certificates=None, **variables):
+    """`certificates` is a directory with public.crt and private.key, for TLS."""
     address = f"127.0.0.1:{free_port()}"
     env = {
         "MINIO_ROOT_USER": KEY,
         "MINIO_ROOT_PASSWORD": SECRET,
+        **variables,
         "MINIO_BROWSER": "off",
         "MINIO_UPDATE": "off",  # or it would ask its makers for a newer release
     }
     command = [program("minio"), "server", "--quiet", "--address", address, str(folder)]
-    with serving(command, f"http://{address}/minio/health/cluster", env):
-        yield S3Server("minio", f"http://{address}")
+    command += ["--certs-dir", str(certificates)] if certificates else []
+    url = f"{'https' if certificates else 'http'}://{address}"
+    with serving(command, f"{url}/minio/health/cluster", env):
+        yield S3Server("minio", url)

@@ -22,11 +22,15 @@ _BUCKET = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,221}")
 Parameters = Mapping[str, str | None]
 
 
-def object_route(bucket: str, name: str) -> str:
+def checked(name: str) -> str:
     if name in (".", "..") or "\r" in name or "\n" in name:
         reason = "Cloud Storage has no names that hold a line break, or that are '.' or '..'"
         raise OSError(errno.EINVAL, reason)
-    return f"/b/{bucket}/o/{quote(name, safe='')}"
+    return name
+
+
+def object_route(bucket: str, name: str) -> str:
+    return f"/b/{bucket}/o/{quote(checked(name), safe='')}"
 
 
 class Client:

@@ -7,6 +7,7 @@ from typing import Any
 
 from modfs.backend import Info, Page, WriteOptions
 from modfs.errors import FileChangedError, TransientError
+from modfs_plugins.gcs.client import checked
 from modfs_plugins.rest.objects import iso_time
 
 LISTED_FIELDS = "items(name,size,updated,generation,md5Hash),prefixes,nextPageToken"
@@ -41,7 +42,7 @@ def conditions(options: WriteOptions) -> dict[str, str | None]:
 def resource_for(name: str, options: WriteOptions) -> dict[str, Any]:
     return {
         **options.attributes,
-        "name": name,
+        "name": checked(name),
         "contentType": options.content_type or "application/octet-stream",
         "metadata": {**options.metadata, WRITE_ID: options.write_id},
     }

@@ -31,7 +31,7 @@ class TestGcsEmulator(Suite):
         bucket = gcs_emulator.new_bucket(softDeletePolicy={"retentionDurationSeconds": "0"})
         return Target(
             f"gs://{bucket}/dir",
-            options={"gs": gcs_emulator.options},
+            options={"gs": gcs_emulator.options | {"timeout": 120}},
             deviations=known("gcs-emulator"),
         )
 

@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 
+import fsspec
 import pytest
 
 import modfs
@@ -173,3 +174,21 @@ def test_a_tree_is_copied_and_moved_between_stores(gs, azurite, s3, tmp_path):
     fs.copytree(stops[-1], tmp_path / "t")
     assert {name: (tmp_path / "t" / name).read_bytes() for name in files} == files
     assert (tmp_path / "t" / "hollow").is_dir()
+
+
+def test_fsspec_takes_the_options_of_gcsfs_and_adlfs(gs, azurite):
+    theirs = {
+        gs.url: {"token": "anon", "project": "dummy", "endpoint_url": gs.stub.url},
+        f"abfs://{azurite.new_container()}": {"connection_string": azurite.connection_string()},
+    }
+    modfs.fsspec.install()
+    try:
+        for url, options in theirs.items():
+            fs, path = fsspec.url_to_fs(url, **options)
+            fs.pipe(f"{path}/d/a", b"data")
+            assert ("modfs" in type(fs).__module__, fs.cat(f"{url}/d/*")) == (
+                True,
+                {f"{path}/d/a": b"data"},
+            )
+    finally:
+        modfs.fsspec.uninstall()
