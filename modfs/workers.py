@@ -15,9 +15,10 @@ from modfs import forks
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Each thread may hold a socket, so half of the descriptors are left to the program.
+# With more threads, their TLS handshakes and their fight for the interpreter outweigh the gain.
+# Each may hold a socket, so half of the descriptors are left to the program.
 _descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-MAX_THREADS = 256 if _descriptors < 0 else max(8, min(256, _descriptors // 2))
+MAX_THREADS = 192 if _descriptors < 0 else max(8, min(192, _descriptors // 2))
 IDLE_SECONDS = 10.0
 
 

@@ -35,6 +35,9 @@ class BlockCache:
         self.extent_size = max(1, min(MAX_EXTENT, budget // 16) // block_size) * block_size
         self._order = LRUCache if eviction == "lru" else FIFOCache
         self.max_age = max_age
+        # glibc hands freed extents back to the kernel, and pays page faults for the next ones,
+        # until it has seen a larger allocation freed. This one is never touched.
+        bytes(8 * MAX_EXTENT)
         self.after_fork()
         forks.watch(self)
 

@@ -16,16 +16,15 @@ from modfs.reading.raw import Reader
 from modfs.reading.spooled import SpooledReader
 from modfs.store import Location, Store
 from modfs.urls import UrlLike
-from modfs.workers import Task
+from modfs.workers import MAX_THREADS, Task
 
 Range: TypeAlias = tuple[int | None, int | None]
 _Pending: TypeAlias = tuple[Location | OSError, Task[Opened | SpooledReader] | None]
 
 # The most that the first requests of files not yet handed over may hold.
 READ_AHEAD_BYTES = 128 << 20
-# About what one interpreter can send. More requests in flight than that takes only fight over it.
-REQUESTS_A_SECOND = 4000
-MIN_WIDTH = 176
+# More files than there are workers, so that each finds its next one queued and need not be woken.
+WIDTH = 2 * MAX_THREADS
 
 
 def read_many(
@@ -33,13 +32,13 @@ def read_many(
 ) -> Iterator[bytes | OSError]:
     pending: deque[_Pending] = deque()
     remaining = iter(urls)
-    typical, width = float(MIN_REQUEST), MIN_WIDTH
+    typical = float(MIN_REQUEST)
     generation = forks.generation
 
     def top_up() -> bool:
         # Each file's first request is sized to take all of a typical one.
         head = min(2 * MAX_REQUEST, max(MIN_REQUEST, int(2 * typical)))
-        while len(pending) < min(width, READ_AHEAD_BYTES // head):
+        while len(pending) < min(WIDTH, READ_AHEAD_BYTES // head):
             try:
                 where = locate(next(remaining)).as_file()
             except StopIteration:
@@ -70,7 +69,6 @@ def read_many(
                 yield error
             else:
                 typical += (len(data) - typical) / 8
-                width = max(MIN_WIDTH, int(item.store.link.outlook.latency * REQUESTS_A_SECOND))
                 yield data
     finally:
         for _, first in pending:

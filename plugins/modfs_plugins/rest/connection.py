@@ -7,8 +7,12 @@ import socket
 import ssl
 import struct
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from urllib.parse import SplitResult, unquote, urlsplit
+
+from modfs_plugins.rest.tls import TlsSocket
+
+Connection: TypeAlias = socket.socket | TlsSocket
 
 _PORTS = {"http": 80, "https": 443}
 CONNECT_TIMEOUT = 6.0
@@ -68,20 +72,17 @@ class Route:
         self.target_prefix = str(origin) if relayed else ""
         self.headers = self._proxy_headers if relayed else {}
 
-    def connect(self) -> socket.socket:
+    def connect(self) -> Connection:
         connection = self._reach()
         try:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            if self._tls:
-                connection.settimeout(self._timeout)
-                return self._tls.wrap_socket(connection, server_hostname=self.origin.host)
             # With the timeout in the kernel, one call can wait for a whole block, and so needs the
             # interpreter's lock once, where Python's own timeout needs it for every packet.
             connection.settimeout(None)
             interval = struct.pack("ll", int(self._timeout), int(self._timeout % 1 * 1e6))
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, interval)
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, interval)
-            return connection
+            return TlsSocket(connection, self._tls, self.origin.host) if self._tls else connection
         except BaseException:
             connection.close()
             raise

@@ -16,7 +16,7 @@ from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
 from modfs import forks
 from modfs.errors import TransientError
-from modfs_plugins.rest.connection import Origin, Route
+from modfs_plugins.rest.connection import Connection, Origin, Route
 
 log = logging.getLogger("modfs.http")
 
@@ -30,17 +30,17 @@ _FIRST_READ = 96 << 10
 # Reading this much of an unwanted body costs less than a new connection.
 _WORTH_DRAINING = 16 << 10
 
-_Idle = deque[tuple[socket.socket, float]]
+_Idle = deque[tuple[Connection, float]]
 
 
 class Response:
     """A reply whose head has arrived. It is a `Stream`: read the body, then close it."""
 
-    def __init__(self, connection: socket.socket, idle: _Idle, timeout: float) -> None:
+    def __init__(self, connection: Connection, idle: _Idle, timeout: float) -> None:
         self.status = 0
         # By lower-case name.
         self.headers: dict[str, str] = {}
-        self._connection: socket.socket | None = connection
+        self._connection: Connection | None = connection
         self._idle, self._timeout = idle, timeout
         self._parser: HttpResponseParser | None = HttpResponseParser(self)
         self._pieces: list[bytes] = []
@@ -140,11 +140,7 @@ class Response:
     def _receive(self, size: int) -> bytes:
         if not (connection := self._connection) or self._left is None:
             raise ConnectionError("the response is closed")
-        if isinstance(connection, ssl.SSLSocket):
-            data = connection.read(size)
-        else:
-            data = connection.recv(size, socket.MSG_WAITALL)
-        if not data:
+        if not (data := connection.recv(size, socket.MSG_WAITALL)):
             raise ConnectionResetError("the server closed the connection in mid-reply")
         self._left -= len(data)
         return data
@@ -223,7 +219,7 @@ def _head(method: str, route: Route, target: str, headers: Mapping[str, str], si
 
 
 def _exchange(
-    connection: socket.socket,
+    connection: Connection,
     response: Response,
     method: str,
     head: bytes,
@@ -243,7 +239,7 @@ def _exchange(
         response._read_head(method)
 
 
-def _take(idle: _Idle, check: bool) -> socket.socket | None:
+def _take(idle: _Idle, check: bool) -> Connection | None:
     """The connection that idled least. With `check`, one that the server has not closed."""
     oldest = time.monotonic() - KEEP_ALIVE
     try:
@@ -258,7 +254,7 @@ def _take(idle: _Idle, check: bool) -> socket.socket | None:
         return None
 
 
-def _readable(connection: socket.socket) -> bool:
+def _readable(connection: Connection) -> bool:
     watcher = select.poll()
     watcher.register(connection, select.POLLIN)
     return bool(watcher.poll(0))
