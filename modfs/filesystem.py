@@ -134,7 +134,8 @@ class FileSystem:
         self, url: UrlLike, data: "ReadableBuffer", **options: Unpack[WriteArguments]
     ) -> str | None:
         """Replaces the file and returns its version. `if_version` makes it a compare-and-swap."""
-        check_arguments(options, WriteArguments)
+        if options:
+            check_arguments(options, WriteArguments)
         return write_bytes(self._stores.locate(url), as_bytes(data), **options)
 
     def write_text(

@@ -75,6 +75,8 @@ def open_location(
     where.as_file()
     if mode == "rb" and not arguments:
         return open_reader(where, listed)
+    if mode == "wb" and not arguments:
+        return _open_for_writing(where, kind, False, None, arguments)
     check_arguments(arguments, OpenArguments)
     text: dict[str, Any] = {name: arguments.get(name) for name in _FOR_TEXT}
     if binary and (given := [name for name in text if text[name] is not None]):

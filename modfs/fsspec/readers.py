@@ -1,13 +1,25 @@
 """The file that fsspec's users read from."""
 
 import io
+import sys
+import threading
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from types import FrameType
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from modfs.reading.raw import BUFFER_SIZE, Reader
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
+
+
+# A frame and the instruction that it is at. None in a thread that runs only native code.
+_Place: TypeAlias = tuple[FrameType, int] | None
+
+
+def _caller() -> _Place:
+    frame = sys._getframe(1).f_back
+    return (frame, frame.f_lasti) if frame else None
 
 
 class ReadingFile(io.BufferedReader):
@@ -19,13 +31,42 @@ class ReadingFile(io.BufferedReader):
         self.fs, self.path, self.blocksize, self.version_id = fs, path, blocksize, version_id
         self.version: str | None = file.version
         self._source = file.detach() if isinstance(file, Reader) else file
+        self._turn = threading.RLock()
+        # By thread, each seek that no read has followed yet; and the thread that came last.
+        self._sought: dict[int, tuple[int, _Place]] = {}
+        self._mover = 0
         super().__init__(self._source, BUFFER_SIZE)
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        with self._turn:
+            position, self._mover = super().seek(offset, whence), threading.get_ident()
+            self._sought[self._mover] = position, _caller()
+            return position
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        """DuckDB's threads share a file, and each takes its `seek` and `read` for one step.
+
+        So two such calls from one call into native code go together, whatever came between them.
+        """
+        thread = threading.get_ident()
+        with self._turn:
+            sought = self._sought.pop(thread, None)
+            if self._mover != thread:
+                self._mover = thread
+                if sought and sought[1] == _caller():
+                    super().seek(sought[0])
+            return super().read(size)
+
+    def close(self) -> None:
+        self._sought.clear()
+        super().close()
 
     @cached_property
     def size(self) -> int:
-        position = self._source.tell()
-        size: int = self._source.seek(0, io.SEEK_END)
-        self._source.seek(position)
+        with self._turn:
+            position = self._source.tell()
+            size: int = self._source.seek(0, io.SEEK_END)
+            self._source.seek(position)
         return size
 
     @property

@@ -266,14 +266,17 @@ class Transfers(Content):
         else:
             write_marker(where)
 
-    def mkdir(self, path: Any, create_parents: bool = True, **_: Any) -> None:
+    def mkdir(self, path: Any, create_parents: bool | None = None, **_: Any) -> None:
         where = self._locate(path)
         if where.store.is_tree:
-            if create_parents:
+            if create_parents is not False:
                 make_parents(where)
             self.modfs.mkdir(where.url)
         elif where.path:
-            write_marker(where)
+            # Asked for with its parents, it is as free as `makedirs`. pyarrow does that for each
+            # partition, and could not read the dataset through s3fs if markers were in it.
+            if not create_parents:
+                write_marker(where)
         elif self.modfs.exists(where.url):
             raise where.error(errno.EEXIST)
         else:

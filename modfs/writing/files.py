@@ -15,7 +15,6 @@ from modfs import forks
 from modfs.backend import Sink
 from modfs.errors import located
 from modfs.writing import unfinished
-from modfs.writing.sinks import aborting
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -65,9 +64,12 @@ class Draft:
 
     def commit(self) -> None:
         self._check_usable()
+        sink = self._sink.pop()
         try:
-            with aborting(self._sink.pop()) as sink:
-                self.version = sink.commit()
+            self.version = sink.commit()
+        except BaseException:
+            sink.abort()
+            raise
         finally:
             unfinished.remove(self)
 
@@ -125,8 +127,9 @@ class _Drafting:
                 self.draft.commit()
             elif self.draft.open:
                 self.draft.abandon()  # its raw layer was closed behind its back
-        finally:
+        except BaseException:
             self.discard()
+            raise
 
     def after_fork(self) -> None:
         # Small writes never leave C, so only a change of method can refuse them.
@@ -146,7 +149,7 @@ class _Drafting:
             self.discard()
 
     def __del__(self) -> None:
-        if draft := getattr(self, "draft", None):
+        if (draft := getattr(self, "draft", None)) and draft.open:
             try:
                 draft.abandon()
             finally:

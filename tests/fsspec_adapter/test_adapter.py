@@ -2,6 +2,7 @@ import asyncio
 import pickle
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import fsspec
@@ -98,6 +99,14 @@ def test_callbacks_count_files_and_bytes(fs, bucket, tmp_path):
     fs.get(f"{bucket}/d/*", f"{tmp_path}/", callback=(files := Callback()))
     fs.put_file(tmp_path / "0", f"{bucket}/back", callback=(size := Callback()))
     assert (files.value, files.size, size.value, size.size) == (3, 3, 5, 5)
+
+
+def test_a_file_that_threads_take_turns_with_has_one_position(fs, bucket):
+    fs.pipe(f"{bucket}/a", b"0123456789")
+    with fs.open(f"{bucket}/a") as file, ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as two:
+        one.submit(file.seek, 8).result()
+        two.submit(file.seek, 2).result()
+        assert one.submit(file.read, 2).result() == b"23"
 
 
 def test_a_name_with_brackets_is_removed_and_not_its_match(fs, bucket):

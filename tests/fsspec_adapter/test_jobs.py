@@ -54,6 +54,16 @@ def test_duckdb(fs, s3):
         ]
 
 
+def test_duckdbs_threads_share_one_file(fs, s3):
+    values = np.random.default_rng(1).integers(1 << 30, size=(400_000, 4))
+    frame = pd.DataFrame(values, columns=list("abcd"))
+    frame.to_parquet(f"{s3}/a.parquet", row_group_size=5000, storage_options={})
+    with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 8}) as connection:
+        connection.register_filesystem(fs)
+        found = connection.sql(f"SELECT sum(b) FROM '{s3}/a.parquet'").fetchall()
+    assert found == [(frame["b"].sum(),)]
+
+
 def test_polars(fs, bucket):
     with fs.open(f"{bucket}/a.parquet", "wb") as file:
         pl.from_pandas(FRAME).write_parquet(file)
