@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -18,6 +19,9 @@ from modfs.fsspec.base import Base, in_parallel
 
 Details = dict[str, Any]
 MISSING = (FileNotFoundError, NotADirectoryError)
+# pyarrow asks `isfile` only to raise the error that its next call, `open`, raises anyway. It opens
+# a dataset's files one after another, so the question would double the time.
+_ABOUT_TO_OPEN = ("FSSpecHandler.open_input_file", "FSSpecHandler.open_input_stream")
 
 
 def details(name: str, info: Info) -> Details:
@@ -59,6 +63,8 @@ class Listing(Base):
             return False
 
     def isfile(self, path: Any) -> bool:
+        if sys._getframe(1).f_code.co_qualname in _ABOUT_TO_OPEN:
+            return True
         name, version_id = self._split_version(path)
         return self.exists(path) if version_id else self.modfs.isfile(self._prefix + name)
 
@@ -122,7 +128,8 @@ class Listing(Base):
         top, start = self._strip_protocol(path), len(self._prefix)
         try:
             below = self._below(self._prefix + top, maxdepth, bool(withdirs))
-            found = {entry.url[start:]: entry for entry in below}
+            # Entries that are not needed are not kept: the garbage collector would visit each.
+            found: dict[str, Any] = {entry.url[start:]: detail and entry for entry in below}
         except NotADirectoryError:
             found, withdirs = {}, False
             with suppress(*MISSING):

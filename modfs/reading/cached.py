@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from modfs import forks
 from modfs.cache import CachedFile, Extent
-from modfs.reading.fetch import Fetch, Pinned
+from modfs.reading.fetch import Fetch, Pinned, request_size_for
 from modfs.reading.policy import MAX_SKIP, Guess, ReadAhead, Situation
 from modfs.reading.raw import BUFFER_SIZE, RawReader
 
@@ -134,7 +134,9 @@ class CachedReader(RawReader):
                 ahead = max(tail, self._policy.likely_end() - stop)
             if extent and stop < position + count:
                 stop = min(self._size, stop + now.window // 8)  # so that requests stay large
-            extents, started = source.fetch(ordered_to if extent else position, stop + ahead)
+            start = ordered_to if extent else position
+            request_size = request_size_for(stop + ahead - start, now.competitors)
+            extents, started = source.fetch(start, stop + ahead, request_size)
             if extent and not coming:
                 coming.append(extent)
             coming.extend(extents)

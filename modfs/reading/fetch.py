@@ -126,6 +126,9 @@ class Pinned:
         )
 
 
-def request_size_for(span: int) -> int:
-    """Cuts `span` bytes into enough requests to fill a fast link, but none too small to pay."""
-    return max(MIN_REQUEST, min(MAX_REQUEST, span // PARALLEL_REQUESTS))
+def request_size_for(span: int, competitors: int = 1) -> int:
+    """Cuts `span` bytes into enough requests to fill a fast link, but none too small to pay.
+
+    Where other files keep the link busy, a few large requests do as well as many small.
+    """
+    return max(MIN_REQUEST, min(MAX_REQUEST, span * min(competitors, 8) // PARALLEL_REQUESTS))

@@ -129,8 +129,7 @@ class ReadAhead:
         window = min(window, run.ceiling)
         first = stop if missed else max(stop, run.frontier)
         last = min(self.size, stop + window)
-        # Where other files keep the link busy, a few large requests do as well as many small.
-        request_size = request_size_for((last - stop) * min(now.competitors, 8))
+        request_size = request_size_for(last - stop, now.competitors)
         if last < self.size and window >= 2 * request_size:
             last -= (last - first) % request_size
         if last <= first:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 import xarray as xr
 import zarr
+from pyarrow.fs import FSSpecHandler, PyFileSystem
 
 import modfs
 
@@ -42,6 +43,15 @@ def test_pyarrow_datasets(fs, bucket):
     how = {"format": "parquet", "filesystem": fs}
     ds.write_dataset(pa.table(FRAME), f"{bucket}/set", partitioning=["part"], **how)
     assert ds.dataset(f"{bucket}/set", **how).to_table()["value"].to_numpy().sum() == TOTAL
+
+
+def test_pyarrow_opens_a_file_with_one_request_and_still_misses_a_missing_one(fs, bucket):
+    fs.pipe(f"{bucket}/a", b"data")
+    arrow, before = PyFileSystem(FSSpecHandler(fs)), modfs.stats().requests
+    assert arrow.open_input_file(f"{bucket}/a").read() == b"data"
+    assert modfs.stats().requests == before + 1
+    with pytest.raises(FileNotFoundError):
+        arrow.open_input_stream(f"{bucket}/missing")
 
 
 def test_duckdb(fs, s3):

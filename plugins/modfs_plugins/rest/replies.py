@@ -2,9 +2,10 @@
 
 import errno
 import re
+from collections.abc import Callable
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from modfs.backend import Chunk
 from modfs.errors import FileChangedError, TransientError
@@ -51,15 +52,28 @@ def http_time(text: str | None) -> float | None:
         return None
 
 
-def parse_xml(body: bytes) -> ElementTree.Element:
-    """The root element. A broken reply counts as transient, as a cut one does."""
+def parse_xml(body: bytes, harvest: Callable[[Element], object] = lambda root: None) -> Element:
+    """The root element. A broken reply counts as transient, as a cut one does.
+
+    `harvest` sees the root as it grows, and may take away any child but the last. A tree that stays
+    small spares the garbage collector, which would otherwise take as long as the parser.
+    """
     # Entities need a document type, and a NUL would mean an encoding that could hide one.
     if b"<!DOCTYPE" in body or b"\0" in body:
         raise OSError(errno.EPROTO, "The store's reply is not plain XML")
+    builder, body = TreeBuilder(), body.lstrip()
+    holder, parser = builder.start("", {}), XMLParser(target=builder, encoding="utf-8")
+    # A parser reads an unfinished tag again with each step, so the steps of a long reply are long.
+    step = max(8 << 10, len(body) // 64)
     try:
-        return ElementTree.fromstring(body.lstrip(), ElementTree.XMLParser(encoding="utf-8"))
-    except ElementTree.ParseError as error:
+        for start in range(0, len(body), step):
+            parser.feed(body[start : start + step])
+            if len(holder):
+                harvest(holder[0])
+        parser.close()
+    except ParseError as error:
         raise TransientError(errno.EPROTO, f"The store's reply is not XML: {error}") from None
+    return holder[0]
 
 
 def xml_text(text: str) -> str:

@@ -28,7 +28,7 @@ from modfs_plugins.rest.objects import (
     past_the_end,
     read_headers,
 )
-from modfs_plugins.rest.replies import chunk_of, xml_text
+from modfs_plugins.rest.replies import MAX_REPLY, chunk_of, xml_text
 from modfs_plugins.s3 import objects
 from modfs_plugins.s3.client import Client
 from modfs_plugins.s3.conditions import Conditions
@@ -85,7 +85,7 @@ class S3Backend(Backend):
             "max-keys": str(query.limit or ""),
         }
         given = {name: value for name, value in asked.items() if value}
-        return objects.page_of(self._client.document("GET", query=given))
+        return objects.page_of(self._client.send("GET", query=given).content(MAX_REPLY))
 
     def write(self, path: str, data: memoryview, options: WriteOptions) -> str | None:
         headers = objects.description_headers(options, self._options, self._client.place)

@@ -2,15 +2,16 @@
 
 import errno
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
 from urllib.parse import quote, unquote_plus
 from xml.etree.ElementTree import Element
 
 from modfs.backend import Info, Page, Source, WriteOptions
 from modfs_plugins.rest.objects import etag_version, header_text, iso_time, plain_text
-from modfs_plugins.rest.replies import http_time, xml_text
+from modfs_plugins.rest.replies import http_time, parse_xml, xml_text
 from modfs_plugins.s3.options import ENCRYPTION, S3Options
+from modfs_plugins.s3.refusals import error_of
 
 # Begins the name of an object that exists only while conditions are tried out. Listings omit it.
 PROBE = ".modfs-probe-"
@@ -86,38 +87,49 @@ def completion(receipts: Iterable[str]) -> bytes:
     return f"<CompleteMultipartUpload>{''.join(receipts)}</CompleteMultipartUpload>".encode()
 
 
-def page_of(root: Element) -> Page:
-    space = root.tag.removesuffix("ListBucketResult")
-    if space == root.tag:
-        raise OSError(errno.EPROTO, "The store's reply is not a listing")
-    encoded = root.findtext(space + "EncodingType") == "url"
+def page_of(body: bytes) -> Page:
+    files: list[Info] = []
+    others = Element("")
 
-    def path_of(text: str | None) -> str:
-        if not text:
-            raise ValueError("an entry has no key")
-        return unquote_plus(text) if encoded and ("%" in text or "+" in text) else text
-
-    key, size, modified, etag = (space + tag for tag in ("Key", "Size", "LastModified", "ETag"))
-    try:
-        entries = [
+    def harvest(root: Element, stop: int | None = -1) -> None:
+        space = root.tag.removesuffix("ListBucketResult")
+        key, size, time, etag = (space + tag for tag in ("Key", "Size", "LastModified", "ETag"))
+        contents, done = space + "Contents", root[:stop]
+        files.extend(
             Info(
-                path := path_of(item.findtext(key)),
+                item.findtext(key) or "",
                 int(item.findtext(size) or 0),
-                iso_time(item.findtext(modified)),
+                iso_time(item.findtext(time)),
                 etag_version(item.findtext(etag)),
-                path[-1] == "/",
             )
-            for item in root.findall(space + "Contents")
-        ]
-        folders = [
-            Info(path_of(item.findtext(space + "Prefix")), is_dir=True)
-            for item in root.findall(space + "CommonPrefixes")
-        ]
+            for item in done
+            if item.tag == contents
+        )
+        others.extend([item for item in done if item.tag != contents])
+        del root[:stop]
+
+    try:
+        harvest(root := parse_xml(body, harvest), None)
     except (ValueError, OverflowError) as error:
         raise OSError(errno.EPROTO, f"The store's listing is malformed: {error}") from None
-    truncated = root.findtext(space + "IsTruncated") == "true"
-    token = root.findtext(space + "NextContinuationToken") if truncated else None
+    if root.tag.endswith("Error"):
+        raise error_of(others, 500)
+    if not root.tag.endswith("ListBucketResult"):
+        raise OSError(errno.EPROTO, "The store's reply is not a listing")
+    files += (Info(item.text or "") for item in others.iterfind("{*}CommonPrefixes/{*}Prefix"))
+    truncated = others.findtext("{*}IsTruncated") == "true"
+    token = others.findtext("{*}NextContinuationToken") if truncated else None
     if truncated and not token:
         raise OSError(errno.EPROTO, "The store cut a listing short and gave no way to go on")
-    found = [info for info in entries + folders if PROBE not in info.path]
-    return Page(sorted(found, key=attrgetter("path")), token)
+    encoded = others.findtext("{*}EncodingType") == "url"
+    return Page(sorted(_named(files, encoded), key=attrgetter("path")), token)
+
+
+def _named(files: list[Info], encoded: bool) -> Iterator[Info]:
+    for info in files:
+        if not (path := info.path):
+            raise OSError(errno.EPROTO, "The store's listing is malformed: an entry has no key")
+        if encoded and ("%" in path or "+" in path):
+            info = Info(path := unquote_plus(path), *info[1:])
+        if PROBE not in path:
+            yield info._replace(is_dir=True) if path[-1] == "/" else info
