@@ -3,6 +3,7 @@
 import base64
 import errno
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any
 
 from modfs.backend import Info, Page, WriteOptions
@@ -68,10 +69,13 @@ def describe(resource: Mapping[str, Any]) -> Info:
 
 
 def page_of(reply: Mapping[str, Any], after: str) -> Page:
-    entries = [_listed(item) for item in reply.get("items") or ()]
-    entries += [Info(prefix, is_dir=True) for prefix in reply.get("prefixes") or ()]
-    # The store's own offset includes the name that it is given.
-    entries = sorted([info for info in entries if info.path > after], key=lambda info: info.path)
+    try:
+        entries = [_listed(item) for item in reply.get("items") or ()]
+        entries += [Info(prefix, is_dir=True) for prefix in reply.get("prefixes") or ()]
+        # The store's own offset includes the name that it is given.
+        entries = sorted([info for info in entries if info.path > after], key=attrgetter("path"))
+    except TypeError as error:
+        raise OSError(errno.EPROTO, f"The store's reply is malformed: {error!r}") from None
     return Page(entries, reply.get("nextPageToken") or None)
 
 
@@ -85,5 +89,5 @@ def _listed(item: Mapping[str, Any]) -> Info:
             item["name"][-1] == "/",
             md5=base64.b64decode(item["md5Hash"]).hex() if item.get("md5Hash") else None,
         )
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, OverflowError, TypeError, ValueError) as error:
         raise OSError(errno.EPROTO, f"The store's reply is malformed: {error!r}") from None

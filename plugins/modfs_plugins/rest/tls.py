@@ -23,6 +23,7 @@ class TlsSocket:
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_hostname=host)
         # Decrypted, but beyond what was asked for.
         self._rest = b""
+        self._ended = False
         while True:
             with suppress(ssl.SSLWantReadError):
                 self._tls.do_handshake()
@@ -38,23 +39,21 @@ class TlsSocket:
     def recv(self, size: int, flags: int = 0) -> bytes:
         """Up to `size` bytes; with `MSG_WAITALL`, fewer only if the connection ends."""
         pieces, found = [self._rest] if self._rest else [], len(self._rest)
-        while found < (size if flags else 1):
+        while found < (size if flags else 1) and not self._ended:
             if not self._incoming.pending:
                 # Encrypted, the bytes that are still to come are no fewer.
                 self._fetch(min(size - found - HELD, STEP) if flags else 0)
             try:
                 while found < size and self._incoming.pending:
                     if not (piece := self._tls.read(RECORD)):
-                        return self._first(size, pieces)
+                        self._ended = True
+                        break
                     pieces.append(piece)
                     found += len(piece)
             except ssl.SSLWantReadError:
                 continue
-        return self._first(size, pieces)
-
-    def _first(self, size: int, pieces: list[bytes]) -> bytes:
         self._rest = b""
-        if (excess := sum(map(len, pieces)) - size) > 0:
+        if (excess := found - size) > 0:
             pieces[-1], self._rest = pieces[-1][:-excess], pieces[-1][-excess:]
         return b"".join(pieces)
 
@@ -64,6 +63,6 @@ class TlsSocket:
             data = self._socket.recv(certain, socket.MSG_WAITALL)
         else:
             data = self._socket.recv(4 * RECORD)
-        if not data:
+        if not data:  # without a closure alert, an end cannot be told from a cut
             raise ConnectionResetError("the server closed the connection")
         self._incoming.write(data)

@@ -138,6 +138,13 @@ def test_a_page_that_is_no_listing_is_not_taken_for_an_empty_one(cloud, body):
         fs.listdir(cloud.url)
 
 
+@pytest.mark.parametrize("body", [b'{"items":[{"name":"a","size":1e999}]}', b'{"prefixes":[3]}'])
+def test_a_listing_with_values_of_the_wrong_kind_is_an_os_error(gs, body):
+    gs.stub.before = lambda call: (200, {}, body)
+    with pytest.raises(OSError, match="malformed"):
+        gs.client().listdir(gs.url)
+
+
 def test_a_forked_child_reads_on(cloud):
     fs, url = cloud.client(), f"{cloud.url}/file"
     fs.write_bytes(url, LARGE)
