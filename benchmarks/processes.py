@@ -46,5 +46,7 @@ def report_and_exit(result):
 
 
 if __name__ == "__main__":
+    if os.environ.get("BENCHMARK_LOOPBACK"):
+        import tests.support.loopback  # noqa: F401
     wanted = getattr(importlib.import_module(sys.argv[1]), sys.argv[2])
     report_and_exit(wanted(*json.load(sys.stdin)))

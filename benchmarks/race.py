@@ -51,7 +51,9 @@ def trial(workload, client, url, scale, limit):
     """One run, in the process that it has to itself. Past `limit` seconds it is stopped."""
     work = CLIENTS[client](url).prepare(workload, WORKLOADS[workload](scale))
     if limit:
-        threading.Timer(limit, lambda: report_and_exit([limit, True, None, peak_memory()])).start()
+        timer = threading.Timer(limit, lambda: report_and_exit([limit, True, None, peak_memory()]))
+        timer.daemon = True  # or a client that has failed would be reported as a slow one
+        timer.start()
     began = time.perf_counter()
     answer = work()
     return time.perf_counter() - began, False, answer, peak_memory()

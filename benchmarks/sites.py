@@ -60,6 +60,7 @@ def isolated(**variables):
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "BENCHMARK_LOOPBACK": "true",
         "NO_GCE_CHECK": "true",
         # Or gcsfs may ask Google about the bucket, whatever its endpoint.
         "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",

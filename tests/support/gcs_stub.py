@@ -170,7 +170,7 @@ class GcsStub(Stub):
             keys = wanted[1].split(",")
             items = [{key: item[key] for key in keys if key in item} for item in items]
         reply |= {key: found for key, found in (("items", items), ("prefixes", prefixes)) if found}
-        return _json(reply)
+        return _json(reply | {"kind": "storage#objects"})
 
     def _add(self, call, bucket):
         settings = {"name": call.query.get("name")}
