@@ -107,6 +107,9 @@ class Fsspec(Client):
     def open(self, name):
         return self.fs.open(self.root + name, "rb")
 
+    def open_lines(self, name):
+        return self.fs.open(self.root + name, "r")  # its binary files are very slow at lines
+
     def create(self, name):
         return self.fs.open(self.root + name, "wb")
 
@@ -249,7 +252,9 @@ class SmartOpen(Client):
         pages = self.s3.get_paginator("list_objects_v2").paginate(
             Bucket=self.bucket, Prefix=f"{self.prefix}{directory}/"
         )
-        return [item["Key"][len(self.prefix) :] for page in pages for item in page["Contents"]]
+        return [
+            item["Key"][len(self.prefix) :] for page in pages for item in page.get("Contents", ())
+        ]
 
 
 class TorchConnector(Client):

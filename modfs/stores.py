@@ -64,7 +64,7 @@ class Stores:
             scheme, path = "", url
         else:
             scheme, path = urls.split(url)
-            if not scheme and (lost := urls.mangled_scheme(path)) in registry.schemes():
+            if not scheme and (lost := urls.mangled_scheme(path)) and lost in registry.schemes():
                 raise ValueError(
                     f"the URL must start with {lost}:// (pathlib drops a slash: use modfs.Path);"
                     f" write ./{lost}:/ for a local directory of that name"

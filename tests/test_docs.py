@@ -5,15 +5,23 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 import modfs
+from modfs.backend import ABILITIES, abilities_of
+from modfs.registry import registry
 from modfs.settings import Arguments
+from modfs_plugins.azure.account import AzureOptions
+from modfs_plugins.gcs.account import GcsOptions
+from modfs_plugins.http.client import HttpOptions
+from modfs_plugins.s3.options import S3Options
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
+BUILT_IN = ["file", "memory", "s3", "gs", "az", "http"]
 BLOCK = re.compile(r"^(<!-- not run -->\n)?```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -62,3 +70,26 @@ def test_the_reference_names_every_function_and_setting():
     methods = [name for name in vars(modfs) if inspect.ismethod(getattr(modfs, name))]
     names = [*methods, *Arguments.__annotations__, *modfs.Stats.__annotations__]
     assert [name for name in names if not re.search(rf"`(modfs\.)?{name}\b", reference)] == []
+
+
+def ability_table():
+    plugins = dict.fromkeys(registry.find(scheme).plugin for scheme in BUILT_IN)
+    rows = [
+        ["Ability", *(f"`{plugin.scheme}`" for plugin in plugins)],
+        ["---"] * (len(plugins) + 1),
+    ]
+    for ability in ABILITIES:
+        marks = ("yes" * (ability in abilities_of(plugin.factory)) for plugin in plugins)
+        rows.append([f"`{ability}`", *marks])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def test_the_table_of_abilities_is_the_one_that_the_plugins_give():
+    table = ability_table()
+    assert table in (CHECKOUT / "docs/stores/README.md").read_text(), f"it should be:\n{table}"
+
+
+@pytest.mark.parametrize("record", [S3Options, GcsOptions, AzureOptions, HttpOptions, modfs.Traits])
+def test_every_option_and_trait_is_described(record):
+    text = "".join(page.read_text() for page in PAGES)
+    assert [field.name for field in fields(record) if f"`{field.name}`" not in text] == []

@@ -3,6 +3,7 @@
 import os
 import pathlib
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from modfs import urls
@@ -61,19 +62,21 @@ def parse(text: str) -> Pieces:
 def _parse_url(text: str) -> Pieces | None:
     scheme, rest = urls.split(text)
     if not scheme:
-        if (lost := urls.mangled_scheme(text)) in registry.schemes():
+        if (lost := urls.mangled_scheme(text)) and lost in registry.schemes():
             raise ValueError(f"the URL must start with {lost}://; pathlib drops a slash")
         return None
     if scheme == "file":
         return parse_local(rest)
-    if not _has_host(scheme):
+    if not _has_host(scheme, registry.revision):
         path = rest.lstrip("/")
         return _split(f"{scheme}://{rest[: len(rest) - len(path)]}", path)
     host = re.split("[/?#]" if scheme in _WEB else "/", rest, maxsplit=1)[0]
     return _split(f"{scheme}://{host}/", rest[len(host) :].removeprefix("/"))
 
 
-def _has_host(scheme: str) -> bool:
+@lru_cache(64)
+def _has_host(scheme: str, revision: int) -> bool:
+    """`revision` keeps an answer from outliving the plugin that gave it."""
     try:
         return registry.find(scheme).plugin.factory.traits.has_host
     except PluginError:  # reported when the path is used

@@ -20,6 +20,8 @@ MAX_PERIOD = 4
 MAX_JUMPS_AHEAD = 64
 # Enough to measure a connection's rate through the noise in its latency.
 PROBE = 1 << 20
+# Buying takes this much longer than the bandwidth says: it ramps up, and slows other reads.
+MARGIN = 1.3
 
 
 class Guess(NamedTuple):
@@ -180,12 +182,12 @@ class ReadAhead:
         return 0, 0
 
     def buy(self, position: int, now: Situation) -> list[Guess]:
-        """Rent or buy: fetches the rest once misses have cost nearly as much as that would."""
+        """Rent or buy: fetches the rest once misses have cost as much as that would."""
         link, self.buying = now.link, False
         if self._unbought <= 0 or not now.absent or self.size * now.competitors > 0.6 * now.budget:
             return []
         cost = now.absent * now.competitors
-        if self._lost * link.bandwidth >= 0.75 * cost:
+        if self._lost * link.bandwidth >= MARGIN * cost:
             # Several times the proven rate, yet little enough to drain soon if the hope is false.
             limit = min(now.window, max(MIN_WINDOW, int(6 * link.proven * (link.latency + 0.03))))
             request_size = request_size_for(min(limit, now.absent))

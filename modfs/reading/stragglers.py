@@ -12,6 +12,8 @@ T = TypeVar("T")
 # Below this latency a hand-over to a worker costs more than asking again could save.
 REMOTE_LATENCY = 0.004
 MAX_REPEATS = 2
+# With this many requests in flight the interpreter is the limit, and hand-overs hurt.
+CROWD = 64
 
 
 def chase(store: Store, task: Task[Any], size: int) -> None:
@@ -33,7 +35,7 @@ def watch(store: Store, goal: Latch, check: Callable[[], object]) -> None:
 
 def awaited(store: Store, task: Task[T], size: int = 0) -> T:
     """The result of a read-only `task`, started or not."""
-    if not task.done and store.link.outlook.latency > REMOTE_LATENCY:
+    if not task.done and store.link.outlook.latency > REMOTE_LATENCY and store.active < CROWD:
         task.urge()
         watch(store, task, lambda: chase(store, task, size))
     return task.result()

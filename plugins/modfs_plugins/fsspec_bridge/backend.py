@@ -67,7 +67,7 @@ class Bridge(Backend):
             if stamp(_file(session, native)) == stamp(before) and (
                 whole or len(data) == stop - start
             ):
-                return Chunk(data, size, version, whole)
+                return Chunk(data, size, version, whole, stamp(before))
         raise TransientError("The file changed, or ended early, while it was being read")
 
     def scandir(self, path: str) -> list[Info | str]:
