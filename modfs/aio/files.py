@@ -91,10 +91,8 @@ class File(Generic[AnyStr]):
     async def readline(self, size: int = -1, /) -> AnyStr:
         if size < 0:
             empty: AnyStr = self._held.read(0)
-            try:
-                return await self.__anext__()
-            except StopAsyncIteration:
-                return empty
+            line: Any = await anext(self, empty)
+            return line  # type: ignore[no-any-return]
         return await self._settled(self._file.readline, size)
 
     async def readlines(self, hint: int = -1, /) -> list[AnyStr]:
