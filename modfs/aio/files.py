@@ -91,9 +91,9 @@ class File(Generic[AnyStr]):
     async def readline(self, size: int = -1, /) -> AnyStr:
         if size < 0:
             empty: AnyStr = self._held.read(0)
-            line: Any = await anext(self, empty)
-            return line  # type: ignore[no-any-return]
-        return await self._settled(self._file.readline, size)
+            return await anext(self, empty)
+        line: AnyStr = await self._settled(self._file.readline, size)
+        return line
 
     async def readlines(self, hint: int = -1, /) -> list[AnyStr]:
         return await self._settled(self._file.readlines, hint)
