@@ -90,6 +90,7 @@ class ReadingFile(io.BufferedReader):
         position = self.tell()
         self.detach()
         super().__init__(_ThroughCache(cache, self._source, position), BUFFER_SIZE)
+        self.__class__ = _CachedFile
 
     def _fetch_range(self, start: int, stop: int) -> bytes:
         self._source.seek(start)
@@ -102,6 +103,12 @@ class ReadingFile(io.BufferedReader):
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         position = 0 if self.closed else self.tell()
         return _reopen, (self.fs, self.path, self.version_id, self.version, position)
+
+
+class _CachedFile(ReadingFile):
+    """`blockcache::` closes a file, and then also sets `closed`."""
+
+    closed = property(lambda self: self.raw.closed, lambda self, value: None)
 
 
 def _reopen(fs: Any, path: str, version_id: str | None, version: str | None, position: int) -> Any:

@@ -92,6 +92,9 @@ def test_chained_urls(s3, chain, tmp_path):
     cache = {chain[:-2]: {"cache_storage": str(tmp_path)}} if chain else {}
     with fsspec.open(f"zip://inner.txt::{chain}{s3}/a.zip", "r", **cache) as file:
         assert file.read() == "text"
+    with fsspec.open(f"{chain}{s3}/a.zip", **cache) as file:
+        assert file.read(2) == b"PK"
+    assert file.closed
 
 
 def test_callbacks_count_files_and_bytes(fs, bucket, tmp_path):

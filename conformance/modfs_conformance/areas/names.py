@@ -72,9 +72,10 @@ def _kept_or_refused(s: Site, name: str, shortened: str) -> None:
     except (OSError, ValueError):
         pass
     else:
-        expect((s.fs.read_bytes(url), s.stored(shortened)), (DATA, None))
-        if "list" in s.abilities:
-            expect(s.fs.listdir(s.root), sorted([name, *kept]))
+        with s.aborting(lambda: s.fs.remove(url)):
+            expect((s.fs.read_bytes(url), s.stored(shortened)), (DATA, None))
+            if "list" in s.abilities:
+                expect(s.fs.listdir(s.root), sorted([name, *kept]))
         s.fs.remove(url)
     s.holds(kept)
 

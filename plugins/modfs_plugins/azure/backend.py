@@ -103,11 +103,8 @@ class AzureBackend(Backend):
         headers = blobs.description_headers(options) | condition_headers(options)
         headers |= {"x-ms-blob-type": "BlockBlob", "content-md5": content_md5(data)}
         if path[-1] == "/" and self.client.is_hierarchical():
-            if self._folder(path):
-                return None
-            # Never in place of a file of that name.
-            headers |= {blobs.FOLDER: "true", "if-none-match": "*"}
-            path, options = path[:-1], WriteOptions(must_not_exist=True)
+            self._make_folder(path, headers)
+            return None
         with naming_conflicts(options):
             response = self.client.send("PUT", path, None, headers, data)
         response.close()
@@ -183,6 +180,16 @@ class AzureBackend(Backend):
         except FileNotFoundError:
             return None
         return headers if blobs.is_folder(headers) else None
+
+    def _make_folder(self, marker: str, headers: dict[str, str]) -> None:
+        """Never in place of a file of that name. Writing a file below it makes it too."""
+        headers |= {blobs.FOLDER: "true", "if-none-match": "*"}
+        try:
+            with naming_conflicts(WriteOptions(must_not_exist=True)):
+                self.client.send("PUT", marker[:-1], None, headers).close()
+        except FileExistsError:
+            if not self._folder(marker):
+                raise
 
     def _await_copy(self, path: str, headers: Mapping[str, str]) -> Mapping[str, str]:
         """For a server that copies in the background even so."""

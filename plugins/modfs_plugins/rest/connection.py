@@ -1,12 +1,16 @@
 """Opens a socket to a server: directly or through a proxy, with TLS where asked."""
 
 import base64
+
+# Sockets would import it at first use, when a fork could hand the child a held import lock.
+import encodings.idna  # noqa: F401
 import ipaddress
 import os
 import socket
 import ssl
 import struct
 from functools import lru_cache
+from http.client import HTTPConnection
 from typing import NamedTuple, TypeAlias
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -91,8 +95,6 @@ class Route:
         origin, timeout = self.origin, min(self._timeout, CONNECT_TIMEOUT)
         if not self._proxy:
             return socket.create_connection((origin.host, origin.port), timeout)
-        from http.client import HTTPConnection
-
         link = HTTPConnection(self._proxy.hostname or "", self._proxy.port or 80, timeout=timeout)
         if self._tls:
             link.set_tunnel(origin.host, origin.port, self._proxy_headers)
