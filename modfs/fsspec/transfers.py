@@ -17,19 +17,16 @@ from fsspec.utils import isfilelike, other_paths, stringify_path
 
 from modfs.errors import located
 from modfs.fsspec import options
-from modfs.fsspec.base import WIDTH
 from modfs.fsspec.content import Content, overwrites
 from modfs.fsspec.listing import expand, is_several
 from modfs.store import Location
 from modfs.trees.copying import Oversight, copy_file, refuse_same_file
 from modfs.trees.failures import Failures
 from modfs.trees.removing import remove_files
+from modfs.trees.transfer import SLOTS, slots_for
 from modfs.workers import Task, as_completed
 from modfs.writing.directories import make_parents, write_marker
 from modfs.writing.files import PUMP_SIZE
-
-# A file takes one more slot for each such share, up to a limit, so large ones go few at a time.
-BYTES_A_SLOT = 512 << 10
 
 
 class Step(NamedTuple):
@@ -102,12 +99,12 @@ def run(steps: list[Step], work: Callable[[Step, Any], None], callback: Any) -> 
             work(step, child)
 
     def weigh(step: Step) -> int:
-        return min(WIDTH // 8, 1 + (step.size or 0) // BYTES_A_SLOT)
+        return slots_for(step.size or 0)
 
     targets = {step.target for step in steps}
     independent = len(targets) == len(steps) and targets.isdisjoint(step.source for step in steps)
     callback.set_size(len(steps))
-    for _, task in as_completed(watched, steps, WIDTH if independent else 1, weigh):
+    for _, task in as_completed(watched, steps, SLOTS if independent else 1, weigh):
         task.result()
         callback.relative_update(1)
 

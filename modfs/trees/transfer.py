@@ -14,11 +14,15 @@ from modfs.trees.failures import Failures
 from modfs.trees.removing import remove_directories, remove_files
 from modfs.workers import MAX_THREADS, as_completed
 from modfs.writing.directories import delete_unchanged, makedirs, write_marker
+from modfs.writing.many import BYTES_A_SLOT
 
 SLOTS = MAX_THREADS // 2
-# A file takes one more slot for each such share, up to a limit, so large ones go few at a time.
-BYTES_A_SLOT = 512 << 10
 MAX_LINK_DEPTH = 16
+
+
+def slots_for(size: int) -> int:
+    """Large files take more, so that they go few at a time."""
+    return min(SLOTS // 8, 1 + size // BYTES_A_SLOT)
 
 
 class TreeTransfer:
@@ -115,7 +119,7 @@ class TreeTransfer:
                 )
             except OSError:
                 return 1
-        return min(SLOTS // 8, 1 + item.size // BYTES_A_SLOT)
+        return slots_for(item.size)
 
     def _copy(self, item: Item) -> str | None:
         path = path_of(item)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from xml.etree.ElementTree import Element
 
 from modfs_plugins.rest.connection import Origin
-from modfs_plugins.rest.replies import MAX_REPLY, parse_xml
+from modfs_plugins.rest.replies import MAX_REPLY, parse_xml, status_error
 from modfs_plugins.rest.transport import Response, Transport
 from modfs_plugins.s3 import signing
 from modfs_plugins.s3.account import Account
@@ -58,7 +58,10 @@ class Client:
             error, misdirected, region = refusal_of(response)
             if redirected or not misdirected:
                 break
-            self._move_to(region or self._ask_region())
+            if region:
+                self._move_to(region)
+            else:
+                self._discover_region()
             if self._address == address:
                 break
         raise error
@@ -82,7 +85,7 @@ class Client:
             raise ValueError("an S3 URL can be presigned for at most 7 days")
         if self.options.key_headers:
             raise io.UnsupportedOperation("A URL cannot carry sse_customer_key")
-        self._move_to(self._ask_region())  # whoever gets the URL cannot sign it again
+        self._discover_region()  # whoever gets the URL cannot sign it again
         address, credentials = self._address, self._account.credentials()
         url = f"{address.origin}{address.path(key)}"
         if credentials is None:
@@ -114,17 +117,18 @@ class Client:
         target = f"{path}?{text}" if text else path
         return self._transport.request(method, address.origin, target, fields, body)
 
-    def _ask_region(self) -> str | None:
+    def _discover_region(self) -> None:
         """Any region names a bucket's own, even to those whom it denies access."""
-        if self._region_is_known:
-            return None
-        response = self._request(self._address, "HEAD")
-        response.close()
-        self._region_is_known = response.status < 500
-        return response.headers.get("x-amz-bucket-region")
+        if not self._region_is_known:
+            response = self._request(self._address, "HEAD")
+            response.close()
+            if response.status >= 500:
+                raise status_error(response.status)
+            self._move_to(response.headers.get("x-amz-bucket-region", ""))
+            self._region_is_known = True
 
-    def _move_to(self, region: str | None) -> None:
+    def _move_to(self, region: str) -> None:
         """Only the region is taken from a redirect, so credentials never go to a host it names."""
-        if region and REGION.fullmatch(region):
+        if REGION.fullmatch(region):
             self._address = address_of(self._account, self.bucket, region)
             self._region_is_known = True

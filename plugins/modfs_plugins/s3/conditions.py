@@ -5,7 +5,6 @@ import io
 import os
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 
 from modfs.backend import WriteOptions
 from modfs.errors import FileChangedError, TransientError
@@ -29,10 +28,7 @@ class Conditions:
     def require(self, key: str, options: WriteOptions, in_parts: bool) -> None:
         """Raises unless the store would enforce the condition, if there is one."""
         for header in () if self._trusted else condition_headers(options):
-            with self._lock:
-                if (header, in_parts) not in self._enforced:
-                    self._enforced[header, in_parts] = self._probe(key, header, in_parts)
-            if not self._enforced[header, in_parts]:
+            if not self._is_enforced(key, header, in_parts):
                 raise io.UnsupportedOperation(
                     f"This store ignores {header.title()}{' on a large file' * in_parts},"
                     " so the write could replace someone else's"
@@ -52,6 +48,18 @@ class Conditions:
                 error.maybe_applied = False
                 raise
         return condition_headers(options)
+
+    def _is_enforced(self, key: str, header: str, in_parts: bool) -> bool:
+        if (header, in_parts) not in self._enforced:
+            # Bounded, or in an outage each thread would wait out the timeouts of all before it.
+            if not self._lock.acquire(timeout=(wait := self._client.options.timeout)):
+                raise TransientError("The store does not answer", maybe_applied=False, waited=wait)
+            try:
+                if (header, in_parts) not in self._enforced:
+                    self._enforced[header, in_parts] = self._probe(key, header, in_parts)
+            finally:
+                self._lock.release()
+        return self._enforced[header, in_parts]
 
     def _probe(self, beside: str, header: str, in_parts: bool) -> bool:
         # In the same directory, as credentials may be good for only that.
@@ -94,9 +102,12 @@ class Conditions:
 
     def _remove(self, key: str, query: Mapping[str, str] | None = None) -> None:
         for _ in range(3):
-            with suppress(OSError):
-                return self._client.send("DELETE", key, query, accept=(403, 404)).close()
-        return None
+            try:
+                self._client.send("DELETE", key, query).close()
+            except OSError as error:
+                if isinstance(error, TransientError) and not error.waited:
+                    continue
+            return
 
 
 def _refuses(
