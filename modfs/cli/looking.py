@@ -120,7 +120,10 @@ def _time(seconds: float | None) -> str | None:
 def _details(entry: Entry) -> dict[str, Any]:
     url = urls.redacted(entry.url)
     named = {"url": url, "name": url.removesuffix("/").rpartition("/")[2]}
-    return named | {name: getattr(entry, name) for name in ("is_dir", "size", "mtime", "version")}
+    details = named | {"is_dir": entry.is_dir, "size": None, "mtime": None, "version": None}
+    with suppress(FileNotFoundError):  # a broken link, or removed meanwhile
+        details |= {"size": entry.size, "mtime": entry.mtime, "version": entry.version}
+    return details
 
 
 @file_command

@@ -41,6 +41,12 @@ def test_ls(top):
     assert [(line["url"], line["size"]) for line in lines] == [(f"{top}/a", 10), (f"{top}/d", 0)]
 
 
+def test_a_broken_link_is_listed(tmp_path):
+    (tmp_path / "link").symlink_to("nowhere")
+    assert json.loads(run("ls", "--json", tmp_path).stdout)["size"] is None
+    assert run("ls", "-l", tmp_path).stdout.split() == ["?", "-", "link"]
+
+
 def test_stat_and_du(top):
     assert json.loads(run("stat", "--json", f"{top}/a").stdout)["size"] == 10
     assert "is_dir:       True" in run("stat", top).stdout
