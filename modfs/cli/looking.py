@@ -119,8 +119,8 @@ def _time(seconds: float | None) -> str | None:
 
 def _details(entry: Entry) -> dict[str, Any]:
     url = urls.redacted(entry.url)
-    named = {"url": url, "name": url.removesuffix("/").rpartition("/")[2]}
-    details = named | {"is_dir": entry.is_dir, "size": None, "mtime": None, "version": None}
+    details: dict[str, Any] = {"url": url, "name": url.removesuffix("/").rpartition("/")[2]}
+    details |= {"is_dir": entry.is_dir, "size": None, "mtime": None, "version": None}
     with suppress(FileNotFoundError):  # a broken link, or removed meanwhile
         details |= {"size": entry.size, "mtime": entry.mtime, "version": entry.version}
     return details

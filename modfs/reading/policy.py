@@ -21,7 +21,7 @@ MAX_JUMPS_AHEAD = 64
 # Enough to measure a connection's rate through the noise in its latency.
 PROBE = 1 << 20
 # Buying takes this much longer than the bandwidth says: it ramps up, and slows other reads.
-MARGIN = 1.3
+MARGIN = 1.1
 
 
 class Guess(NamedTuple):
