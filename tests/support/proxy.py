@@ -95,7 +95,7 @@ class Proxy:
         self.counts = Counter()
         # Set to a list to record each Request.
         self.log = None
-        self._link_free = 0.0
+        self._link_free, self._serving = 0.0, set()
 
     def __enter__(self):
         ready = threading.Event()
@@ -121,6 +121,8 @@ class Proxy:
     async def _serve(self, reader, writer):
         self.counts["connections"] += 1
         upstream = []
+        self._serving.add(task := asyncio.current_task())  # the loop holds it only weakly
+        task.add_done_callback(self._serving.discard)
         try:
             while await self._exchange(reader, writer, upstream):
                 pass
