@@ -136,13 +136,19 @@ def test_a_part_that_never_arrives_leaves_the_old_file_and_no_upload(rig):
     assert (rig.get(), rig.uploads()) == (b"old", [])
 
 
+def retries_in(caplog, rig):
+    """An earlier test's background requests may still be retrying, so the bucket must match."""
+    retries = (record for record in caplog.records if record.levelname == "INFO")
+    return [record for record in retries if rig.folder in record.getMessage()]
+
+
 def test_pauses_grow_and_differ_and_leave_the_programs_dice_alone(rig, caplog):
     rig.put(b"content")
     caplog.set_level(logging.INFO, "modfs")
     rig.meet(first(bool, *["error"] * 5))
     state = random.getstate()
     assert rig.fs.read_bytes(rig.url) == b"content"
-    shares = [record.args[1] / (0.03 * 2**at) for at, record in enumerate(caplog.records)]
+    shares = [record.args[1] / (0.03 * 2**at) for at, record in enumerate(retries_in(caplog, rig))]
     assert len(set(shares)) == 5
     assert all(0.1 <= share <= 1 for share in shares)
     assert random.getstate() == state
@@ -170,9 +176,8 @@ def test_the_log_shows_requests_and_retries_and_no_secret(rig, caplog):
     rig.fs.write_bytes(url := f"{rig.folder}/a\x1b[2Jb", b"private content")
     rig.fs.read_bytes(url)
     signed = rig.fs.presign(url)
-    (retry,) = [record.getMessage() for record in caplog.records if record.levelname == "INFO"]
+    (retry,) = [record.getMessage() for record in retries_in(caplog, rig)]
     assert "SlowDown" in retry
-    assert rig.folder in retry
     log = "".join(caplog.messages)
     assert "PUT" in log
     assert "GET" in log
