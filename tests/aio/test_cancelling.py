@@ -5,6 +5,7 @@ import pytest
 
 import modfs
 from modfs import aio
+from tests.faults.support import eventually
 from tests.support.proxy import Proxy
 
 LARGE = bytes(24 << 20)
@@ -76,6 +77,7 @@ def test_a_cancelled_write_many_starts_no_more(tmp_path):
 
         def pairs():
             yield tmp_path / "a", b""
+            eventually((tmp_path / "a").exists)  # or that write might be called off too
             loop.call_soon_threadsafe(cancel)
             cancelled.wait()
             yield tmp_path / "b", b""
