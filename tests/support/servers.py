@@ -17,6 +17,20 @@ from functools import cached_property
 import pytest
 
 KEY, SECRET = "modfs-test", "modfs-test-secret"
+# moto checks a condition and then writes, with no lock, so it gets one request at a time.
+MOTO = """
+import sys, threading
+from moto.server import DomainDispatcherApplication, create_backend_app
+from werkzeug.serving import run_simple
+
+moto, lock = DomainDispatcherApplication(create_backend_app), threading.Lock()
+
+def in_turn(*request):
+    with lock:
+        return moto(*request)
+
+run_simple("127.0.0.1", int(sys.argv[1]), in_turn, threaded=True)
+"""
 
 
 def free_port():
@@ -89,7 +103,7 @@ class S3Server:
 @contextmanager
 def moto():
     url = f"http://127.0.0.1:{(port := free_port())}"
-    with serving([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)], url):
+    with serving([sys.executable, "-c", MOTO, str(port)], url):
         yield S3Server("moto", url)
 
 
